@@ -8,7 +8,7 @@ from scipy.stats import chisquare
 from torch.distributions import Categorical, kl_divergence
 from torch.testing import assert_close
 
-from masktut import EmptyMaskError, MaskError, distributions
+from masktut import EmptyMaskError, MaskError, distributions, softmax
 from masktut import MaskedMultiCategorical as Masked
 from masktut.heads import heads_of
 from tests.envs import GRID
@@ -19,6 +19,14 @@ MASK = torch.tensor([1, 0, 0, 1, 1, 0, 1, 1]).bool()
 @pytest.fixture(autouse=True)
 def seed():
     torch.manual_seed(0)
+
+
+@pytest.fixture(
+    autouse=True, params=[softmax.plain_softmax, softmax.FusedSoftmax.apply], ids=["plain", "fused"]
+)
+def either_softmax(request, monkeypatch):
+    """The size of the input chooses between the two, and every test must hold for both."""
+    monkeypatch.setattr(distributions, "masked_softmax", request.param)
 
 
 def near(actual, expected):
@@ -117,8 +125,9 @@ def test_half_precision(dtype):
     assert_close(Masked(logits, [5, 3], MASK).entropy(), Masked(logits.float(), [5, 3], MASK).entropy())
 
 
-def test_immutable():
-    logits, mask = torch.zeros(3, requires_grad=True), np.array([True, False, True])
+@pytest.mark.parametrize("array", [np.array, torch.tensor])
+def test_immutable(array):
+    logits, mask = torch.zeros(3, requires_grad=True), array([True, False, True])
     pi = Masked(logits, 3, mask)
     mask[:] = False
     near(gradient(pi.log_prob(0), logits), [0.5, 0, -0.5])
@@ -165,6 +174,28 @@ def test_broken_logits_are_refused(rows, bad, position):
 def test_a_nan_gradient_at_a_forbidden_choice_does_not_flow_back():
     logits = torch.tensor([1.0, 2, 3], requires_grad=True)
     near(gradient(Masked(logits, 3, [1, 0, 1]).probs.log()[0], logits), [0.8808, 0, -0.8808])
+
+
+@pytest.mark.parametrize("batch", [(), (0,), (3,), (2, 3)])
+def test_one_head_agrees_with_a_row_of_heads(batch):
+    logits = torch.randn(*batch, 8)
+    one, row = Masked(logits, 8, MASK), Masked(logits, [8], MASK)
+    actions = one.sample()
+    assert MASK[actions].all()
+    assert_close(one.log_prob(actions), row.log_prob(actions[..., None]))
+    assert_close(one.log_prob(actions), one.log_prob(actions.float()))
+
+
+@pytest.mark.parametrize("action", [-1, 3, 0.5])
+def test_one_head_refuses_a_choice_that_it_lacks(action):
+    with pytest.raises(ValueError, match="integers 0 to 2"):
+        Masked(torch.zeros(2, 3), 3).log_prob(torch.tensor([0, action]))
+
+
+def test_a_forced_choice_has_an_entropy_of_plus_zero():
+    for pi in (Masked(torch.zeros(1), 1), Masked(torch.zeros(3), [1, 2], [1, 0, 1])):
+        assert not pi.entropy().signbit()
+        assert not pi.entropy_per_head().signbit().any()
 
 
 def test_unsigned_actions():

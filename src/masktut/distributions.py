@@ -9,14 +9,13 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.distributions import Distribution, constraints, register_kl
-from torch.nn.functional import threshold
 
 from masktut.choosing import broadcasts_to
 from masktut.errors import MaskError
 from masktut.heads import Heads, OnEmpty, SpaceLike, check_on_empty, heads_of, resolve_empty
 from masktut.masks import read_mask
 from masktut.segments import segments_of
-from masktut.softmax import MaskedSoftmax
+from masktut.softmax import masked_softmax
 
 
 class MaskedMultiCategorical(Distribution):
@@ -44,7 +43,7 @@ class MaskedMultiCategorical(Distribution):
     arg_constraints: dict[str, constraints.Constraint] = {}  # noqa: RUF012 (as in torch)
 
     def __init__(
-        self, logits: Tensor, nvec: SpaceLike, mask: Any = None, *, on_empty: OnEmpty = "raise"
+        self, logits: Tensor, nvec: SpaceLike | Heads, mask: Any = None, *, on_empty: OnEmpty = "raise"
     ) -> None:
         if torch.jit.is_tracing():
             raise RuntimeError(
@@ -52,7 +51,7 @@ class MaskedMultiCategorical(Distribution):
                 "Export the network that gives the logits, or load the model with the stock policy."
             )
         check_on_empty(on_empty)
-        self._heads = heads = heads_of(nvec)
+        self._heads = heads = nvec if isinstance(nvec, Heads) else heads_of(nvec)
         if hasattr(nvec, "start") and np.any(nvec.start):
             raise ValueError(
                 f"{nvec} does not start at 0, but choices here do. Pass its sizes, and add start yourself."
@@ -65,9 +64,9 @@ class MaskedMultiCategorical(Distribution):
         self._log_probs, self._probs = self._softmax(logits, flags)
         # Empty heads and broken logits both come out as NaN, so sound input pays for one test only.
         if _has_nan(self._probs):
-            allowed = resolve_empty(heads, flags.cpu().numpy() == 1, on_empty)
+            allowed = resolve_empty(heads, flags.cpu().numpy(), on_empty)
             flags = flags.new_tensor(allowed)
-            logits = torch.where(flags == 1, logits, -math.inf)  # a forbidden NaN does not count
+            logits = torch.where(flags, logits, -math.inf)  # a forbidden NaN does not count
             self._log_probs, self._probs = self._softmax(logits, flags)
             if _has_nan(self._probs):
                 raise self._logits_error(logits)
@@ -101,6 +100,10 @@ class MaskedMultiCategorical(Distribution):
 
     def log_prob(self, value: Tensor) -> Tensor:
         """The log-probability of whole actions: the sum over heads."""
+        if not self.event_shape and _is_cpu_index(value, self.batch_shape) and self._log_probs.is_cpu:
+            # With one head, gather() checks the range itself. If it objects, the way below says why.
+            with contextlib.suppress(RuntimeError):
+                return self._log_probs.gather(0, value.reshape(1, -1)).view(self.batch_shape)
         per_head, batch = self._chosen(value)
         return _reshape(per_head.sum(0), batch)
 
@@ -111,11 +114,11 @@ class MaskedMultiCategorical(Distribution):
 
     def entropy(self) -> Tensor:
         """The entropy of the whole action: the sum over heads."""
-        return 0.0 - _reshape(self._p_log_p().sum(0), self.batch_shape)  # a plain minus would give -0.0
+        return _reshape(self._entropy_terms().sum(0), self.batch_shape)
 
     def entropy_per_head(self) -> Tensor:
         """Each head's entropy: ``(*batch, *nvec.shape)``."""
-        return self._per_head(0.0 - self._segments.sum(self._p_log_p()))
+        return self._per_head(self._segments.sum(self._entropy_terms()))
 
     def expand(self, batch_shape: Sequence[int], _instance: Any = None) -> "MaskedMultiCategorical":
         """The same distribution over a larger batch."""
@@ -128,7 +131,7 @@ class MaskedMultiCategorical(Distribution):
         if logits.ndim != 2:
             flags = flags.expand_as(logits).reshape(-1, self._heads.width)
             logits = logits.reshape(-1, self._heads.width)
-        return MaskedSoftmax.apply(logits, flags, self._segments)
+        return masked_softmax(logits, flags, self._segments)
 
     def _logits_error(self, masked: Tensor) -> ValueError:
         head, row = self._segments.sum(self._probs).isnan().nonzero()[0].tolist()
@@ -138,10 +141,10 @@ class MaskedMultiCategorical(Distribution):
             "finite. Look for NaN in the observations or rewards, or too high a learning rate."
         )
 
-    def _p_log_p(self) -> Tensor:
+    def _entropy_terms(self) -> Tensor:
         # Far below 0 the probability is 0, so set the log to 0 there before multiplying: 0 * -inf would
         # put NaN in the value and in the gradient.
-        return self._probs * threshold(self._log_probs, -1e4, 0.0)
+        return self._probs * -torch.threshold(self._log_probs, -1e4, 0.0)
 
     def _chosen(self, value: Tensor) -> tuple[Tensor, torch.Size]:
         """The actions' log-probabilities as ``(heads, rows)``, and the batch shape of those rows."""
@@ -151,7 +154,8 @@ class MaskedMultiCategorical(Distribution):
             batch = self._common_batch(value)
             source = self if batch == self.batch_shape else self.expand(batch)
             return source._chosen(value.expand(batch + event))
-        given = (value if value.is_signed() else value.long()).reshape(-1, segments.count).T
+        given = value if value.is_signed() else value.long()
+        given = _reshape(given, (self._log_probs.shape[1], segments.count)).t()
         choices = given.long().clamp(segments.lowest, segments.highest)
         # Unchecked, a choice past the end of its head would read the next head's logit.
         if not torch.equal(choices, given):
@@ -178,7 +182,7 @@ class MaskedMultiCategorical(Distribution):
         return values.T.contiguous().view(*self.batch_shape, self._heads.width)
 
     def _per_head(self, values: Tensor) -> Tensor:
-        return values.T.contiguous().view(self.batch_shape + self.event_shape)
+        return values.t().contiguous().view(self.batch_shape + self.event_shape)
 
 
 @register_kl(MaskedMultiCategorical, MaskedMultiCategorical)
@@ -210,13 +214,14 @@ def _read_logits(heads: Heads, logits: Tensor) -> Tensor:
 
 
 def _read_flags(heads: Heads, mask: Any, logits: Tensor) -> Tensor:
-    """The checked mask in the logits' dtype and device. It is a copy, as the backward pass reads it later."""
+    """The checked mask, as booleans on the logits' device. A copy, as the backward pass reads it later."""
     if mask is None:
-        return logits.new_ones(heads.width)
-    if isinstance(mask, Tensor) and not mask.is_cpu and _is_flat(heads, mask):
-        flags = mask.detach().to(logits, copy=True)
+        return logits.new_ones(heads.width, dtype=torch.bool)
+    # On a CPU, NumPy checks the values of other dtypes faster than torch does.
+    if isinstance(mask, Tensor) and (mask.dtype == torch.bool or not mask.is_cpu) and _is_flat(heads, mask):
+        flags = mask.to(logits.device, torch.bool, copy=True)
     else:
-        flags = torch.from_numpy(read_mask(heads, mask).astype(np.float32)).to(logits)
+        flags = torch.from_numpy(read_mask(heads, mask).copy()).to(logits.device)
     if not broadcasts_to(flags.shape, logits.shape):
         raise MaskError(
             f"mask has batch shape {tuple(flags.shape[:-1])}, but logits has {tuple(logits.shape[:-1])}. "
@@ -226,10 +231,14 @@ def _read_flags(heads: Heads, mask: Any, logits: Tensor) -> Tensor:
 
 
 def _is_flat(heads: Heads, mask: Tensor) -> bool:
-    """Whether a tensor is a valid flat mask already, so that it need not leave its GPU to be converted."""
-    if mask.shape[-1:] != (heads.width,) or mask.is_complex():
+    """Whether a tensor is a valid flat mask already, so that it need not go through NumPy."""
+    if mask.shape[-1:] != (heads.width,) or mask.is_complex() or mask.layout != torch.strided:
         return False
     return mask.dtype == torch.bool or bool(((mask == 0) | (mask == 1)).all())
+
+
+def _is_cpu_index(value: Any, shape: torch.Size) -> bool:
+    return isinstance(value, Tensor) and value.dtype == torch.int64 and value.is_cpu and value.shape == shape
 
 
 def _has_nan(probs: Tensor) -> bool:

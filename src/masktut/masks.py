@@ -4,6 +4,7 @@ A flat mask is a boolean array, True where allowed, whose last axis holds one fl
 head: ``(*batch, sum(nvec))``. Nothing outside this module guesses a layout.
 """
 
+import contextlib
 from collections.abc import Iterator, Sequence
 from numbers import Number
 from typing import Any
@@ -135,6 +136,10 @@ def read_mask(heads: Heads, mask: Any) -> np.ndarray:
 
 def read_masks(heads: Heads, masks: Sequence[Any], *, row: str) -> np.ndarray:
     """Stack single masks, each in any layout. Errors name the ``row`` (an env, say) at fault."""
+    if masks and all(type(mask) is np.ndarray and mask.shape == (heads.width,) for mask in masks):
+        # Flat already, so check them in one go. If that fails, the loop below finds which is at fault.
+        with contextlib.suppress(MaskError, TypeError):
+            return read_mask(heads, np.array(masks))
     flats = np.empty((len(masks), heads.width), dtype=bool)
     for i, mask in enumerate(masks):
         try:

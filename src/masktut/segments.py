@@ -1,5 +1,6 @@
 """Sums, maxima and draws within each head of a tensor, with no loop over heads and no padding."""
 
+import math
 from functools import lru_cache
 
 import torch
@@ -16,32 +17,34 @@ class Segments:
 
     def __init__(self, heads: Heads, device: torch.device) -> None:
         self.count = len(heads.sizes)
+        self.sizes: list[int] = heads.sizes.tolist()
+        self.minus_infinity = torch.tensor(-math.inf, device=device)  # spares where() making it at each call
         self.head_of = torch.repeat_interleave(torch.tensor(heads.sizes, device=device))
         self.starts = torch.tensor(heads.starts, device=device)[:, None]
         self.lowest = torch.zeros_like(self.starts)  # each head's lowest and highest choice
         self.highest = torch.tensor(heads.sizes - 1, device=device)[:, None]
         self._column = self.head_of[:, None]
         # Equal heads do stack, and reducing an axis is faster than scattering.
-        self._stacked = (self.count, size) if (size := heads.common_size) else None
+        self.stacked = (self.count, size) if (size := heads.common_size) else None
 
     def sum(self, values: Tensor) -> Tensor:
         """Each head's sum."""
-        if self._stacked:
-            return values.unflatten(0, self._stacked).sum(1)
+        if self.stacked:
+            return values.unflatten(0, self.stacked).sum(1)
         totals = values.new_zeros(self.count, values.shape[1])
         return totals.scatter_add_(0, self._column.expand_as(values), values)
 
     def max(self, values: Tensor) -> Tensor:
         """Each head's maximum."""
-        if self._stacked:
-            return values.unflatten(0, self._stacked).amax(1)
+        if self.stacked:
+            return values.unflatten(0, self.stacked).amax(1)
         tops = values.new_empty(self.count, values.shape[1])
         return tops.scatter_reduce_(0, self._column.expand_as(values), values, "amax", include_self=False)
 
     def argmax(self, values: Tensor) -> Tensor:
         """The index, within each head, of its first maximum."""
-        if self._stacked:
-            return values.unflatten(0, self._stacked).max(1).indices
+        if self.stacked:
+            return values.unflatten(0, self.stacked).max(1).indices
         # Count positions down from the end, so that the first maximum has the highest number.
         countdown = torch.arange(len(values), 0, -1, device=values.device)[:, None]
         is_top = values == self.spread(self.max(values))
@@ -52,6 +55,10 @@ class Segments:
         # A raffle: each choice holds tickets in proportion to its probability, numbered along the row.
         # Whole numbers add up exactly, so no rounding can ever hand a ticket to a forbidden choice.
         tickets = (probs * 2.0**40).long()
+        if self.count == 1:  # the same draw, with no other heads' tickets to count past
+            numbers = tickets.t().cumsum(1)
+            total = numbers[:, -1:]
+            return torch.searchsorted(numbers, total - torch.randint_like(total, 2**62) % total).t()
         per_head = self.sum(tickets)
         drawn = per_head.cumsum(0) - torch.randint_like(per_head, 2**62) % per_head
         holders = torch.searchsorted(tickets.T.cumsum(1), drawn.T.contiguous())

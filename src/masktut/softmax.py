@@ -1,4 +1,8 @@
-"""The masked softmax of every head at once, with its gradient written out."""
+"""The masked softmax of every head: the plain formula, and a faster form for large inputs.
+
+Both take logits ``(rows, choices)`` and a boolean mask, and give ``(choices, rows)``, as `Segments` wants.
+A head comes out as NaN if it is empty, or if an allowed logit is NaN or the largest is not finite.
+"""
 
 import math
 from typing import Any
@@ -9,35 +13,57 @@ from torch import Tensor
 from masktut.segments import Segments
 
 _LOG2_E = math.log2(math.e)
+# A small input's time goes to PyTorch's overhead per call, and the plain formula makes the fewest calls.
+# Past either of these sizes the fused form is faster on a CPU.
+_SMALL_INPUT, _FEW_HEADS = 2**14, 8
 
 
-class MaskedSoftmax(torch.autograd.Function):
-    """Maps logits ``(rows, choices)`` to log-probabilities and probabilities, each ``(choices, rows)``.
+def masked_softmax(logits: Tensor, mask: Tensor, segments: Segments) -> tuple[Tensor, Tensor]:
+    """Log-probabilities and probabilities, by the faster way for this size."""
+    if logits.numel() <= _SMALL_INPUT and (segments.stacked or segments.count <= _FEW_HEADS):
+        return plain_softmax(logits, mask, segments)
+    return FusedSoftmax.apply(logits, mask, segments)
 
-    The mask holds 0.0 and 1.0. A head comes out as NaN if it holds a NaN or its largest allowed logit is
-    not finite. Autograd could derive ``backward``, but the formula is shorter, and so faster.
+
+def plain_softmax(logits: Tensor, mask: Tensor, segments: Segments) -> tuple[Tensor, Tensor]:
+    """Replace forbidden logits with -inf, and take torch's softmax of each head."""
+    z = torch.where(mask, logits, segments.minus_infinity).t()
+    if segments.count == 1:
+        log_probs = z.log_softmax(0)
+    elif segments.stacked:
+        log_probs = z.unflatten(0, segments.stacked).log_softmax(1).flatten(0, 1)
+    else:
+        log_probs = torch.cat([head.log_softmax(0) for head in z.split_with_sizes(segments.sizes)])
+    return log_probs, log_probs.exp()
+
+
+class FusedSoftmax(torch.autograd.Function):
+    """All heads at once, in place where it can be, and with the gradient written out.
+
+    Autograd could derive ``backward``, but the formula is shorter, and so faster.
     """
 
     @staticmethod
     def forward(ctx: Any, logits: Tensor, mask: Tensor, segments: Segments) -> tuple[Tensor, Tensor]:
+        ones = mask.view(torch.uint8).to(logits.dtype)  # bytes convert faster than booleans do
         # Cap allowed logits at +inf and forbidden ones at -inf. where() would do the same, but it branches
         # on every flag, which takes a CPU several times as long.
-        z = torch.minimum(logits, (mask - 0.5).mul_(math.inf)).T.contiguous()
+        z = torch.minimum(logits, (ones - 0.5).mul_(math.inf)).T.contiguous()
         z -= segments.spread(segments.max(z))  # so that exp() cannot overflow
         # This is exp(z). On a CPU, exp() is several times slower at -inf, and exp2() is not.
         weights = (z * _LOG2_E).exp2_()
         totals = segments.sum(weights)
         log_probs = z.sub_(segments.spread(totals.log()))
         probs = weights.div_(segments.spread(totals))
-        ctx.save_for_backward(probs, mask)
+        ctx.save_for_backward(probs, ones)
         ctx.segments = segments
         return log_probs, probs
 
     @staticmethod
     def backward(ctx: Any, by_log_probs: Tensor, by_probs: Tensor) -> tuple[Tensor, None, None]:
-        probs, mask = ctx.saved_tensors
+        probs, ones = ctx.saved_tensors
         # Since d prob = prob * d log_prob, both incoming gradients can be put in terms of the log.
         gradient = by_log_probs.addcmul(by_probs, probs)
         # Within a head, d log_prob[a] / d logit[b] = (a == b) - prob[b].
         gradient = gradient.addcmul(probs, ctx.segments.spread(ctx.segments.sum(gradient)), value=-1)
-        return gradient.T.contiguous() * mask, None, None
+        return gradient.T.contiguous() * ones, None, None

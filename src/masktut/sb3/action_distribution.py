@@ -20,14 +20,14 @@ class ActionDistribution(MaskableDistribution):
 
     def __init__(self, space: Space, on_empty: OnEmpty) -> None:
         # No super().__init__(): all it does is to assign `distribution`, which is a property here.
-        self._space, self._heads, self._on_empty = space, heads_of(space), on_empty
+        self._heads, self._on_empty = heads_of(space), on_empty
 
     @property
     def distribution(self) -> MaskedMultiCategorical:  # type: ignore[override]
         """The distribution over all heads."""
         if self._built is None:
             with torch.set_grad_enabled(self._logits.requires_grad):
-                self._built = MaskedMultiCategorical(self._logits, self._space)
+                self._built = MaskedMultiCategorical(self._logits, self._heads)
         return self._built
 
     @property
@@ -57,10 +57,12 @@ class ActionDistribution(MaskableDistribution):
                     f"action_masks has batch shape {batch}, but there are {rows} observations. "
                     "Give one mask for each, as get_action_masks(env) does."
                 )
-        self._built = MaskedMultiCategorical(self._logits, self._space, masks, on_empty=self._on_empty)
+        self._built = MaskedMultiCategorical(self._logits, self._heads, masks, on_empty=self._on_empty)
 
     def log_prob(self, actions: Tensor) -> Tensor:
-        return self.distribution.log_prob(actions.reshape(-1, *self._heads.shape))
+        if actions.ndim == 0 or actions.shape[1:] != self._heads.shape:
+            actions = actions.reshape(-1, *self._heads.shape)
+        return self.distribution.log_prob(actions)
 
     def entropy(self) -> Tensor:
         return self.distribution.entropy()

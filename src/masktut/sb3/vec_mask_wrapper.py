@@ -100,7 +100,7 @@ class VecMaskWrapper(VecEnvWrapper):
             infos = [{} for _ in range(self.num_envs)]
         # A finished env has been reset already: its observation is the new episode's, its info the old one's.
         self._infos = list(infos)
-        for i in np.flatnonzero(dones).tolist():
+        for i in np.asarray(dones).nonzero()[0].tolist():
             self._infos[i] = self._reset_info(i)
         return self.observations, rewards, dones, infos
 
@@ -120,7 +120,7 @@ class VecMaskWrapper(VecEnvWrapper):
         if method_name != _METHOD:
             return self.venv.env_method(method_name, *args, indices=indices, **kwargs)
         masks = self._masks_for_sb3()
-        return [masks[i] for i in self._get_indices(indices)]
+        return list(masks) if indices is None else [masks[i] for i in self._get_indices(indices)]
 
     def _masks_for_sb3(self) -> np.ndarray:
         if not self._overridden:
