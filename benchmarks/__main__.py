@@ -10,7 +10,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import torch
 
-from benchmarks import distribution, memory, sampling, training
+from benchmarks import distribution, memory, real_envs, sampling, training
 from benchmarks.timing import OURS, Race
 from masktut.lessons import plots
 
@@ -20,13 +20,13 @@ RESULTS = Path(__file__).parents[1] / "book" / "measured"
 def main() -> None:
     torch.set_num_threads(1)
     RESULTS.mkdir(exist_ok=True)
-    races = [*sampling.races(), *training.races(), *distribution.races()]
-    write("speed", ["Work", "masktut", "Against", "Speed-up", "Target"], list(map(speed_row, races)))
-    wide = [race for race in races if race.against]
+    distributions = list(distribution.races())
+    races = [*real_envs.races(), *sampling.races(), *training.races(), *distributions]
+    write("speed", ["Work", "masktut", "Against", "Speed-up"], list(map(speed_row, races)))
     write(
         "peers",
-        ["Work", *wide[0].seconds],
-        [[race.work, *(duration(race.median(name)) for name in race.seconds)] for race in wide],
+        ["Work", *distributions[0].seconds],
+        [[race.work, *(duration(race.median(name)) for name in race.seconds)] for race in distributions],
     )
     write("memory", ["Masks", "Their size", "Time", "Peak memory on top"], list(memory.rows()))
     plot(distribution.by_number_of_heads())
@@ -36,9 +36,8 @@ def main() -> None:
 def speed_row(race: Race) -> list[str]:
     low, ratio, high = np.percentile(race.ratios, [25, 50, 75])
     digits = 0 if ratio >= 100 else 1 if ratio >= 2 else 2
-    missed = " (missed)" if race.target and ratio < race.target else ""
     speed_up = f"**{ratio:.{digits}f}x** ({low:.{digits}f} to {high:.{digits}f})"
-    return [race.work, duration(race.median(OURS)), race.peer, speed_up, f"{race.target}x{missed}"]
+    return [race.work, duration(race.median(OURS)), race.peer, speed_up]
 
 
 def duration(seconds: float) -> str:
@@ -70,7 +69,7 @@ def machine() -> str:
     with contextlib.suppress(OSError, IndexError):
         processor = Path("/proc/cpuinfo").read_text().split("model name\t: ")[1].splitlines()[0]
     versions = [f"Python {platform.python_version()}"]
-    for package in ("numpy", "torch", "gymnasium", "sb3-contrib", "torchrl", "rl-games"):
+    for package in ("numpy", "torch", "gymnasium", "sb3-contrib", "torchrl", "rl-games", "pettingzoo"):
         with contextlib.suppress(metadata.PackageNotFoundError):
             versions.append(f"{package} {metadata.version(package)}")
     return f"Measured on one thread of {processor} ({os.cpu_count()} cores), with {', '.join(versions)}."

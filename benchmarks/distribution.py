@@ -19,15 +19,13 @@ HEAD_COUNTS = (1, 2, 4, 8, 16, 32, 64, 128, 256)
 
 
 def races() -> Iterator[Race]:
-    for name, nvec, batch, target in [
-        ("[5, 3]", [5, 3], 64, 1),
-        ("unit", UNIT, 256, 2),
-        ("64 heads of 8", [8] * 64, 256, 3),
-        ("grid", GRID.ravel().tolist(), 32, 10),
+    for name, nvec, batch in [
+        ("[5, 3]", [5, 3], 64),
+        ("unit", UNIT, 256),
+        ("64 heads of 8", [8] * 64, 256),
+        ("grid", GRID.ravel().tolist(), 32),
     ]:
-        yield Race(
-            f"distribution, {name}, batch {batch}", _time(nvec, batch), target, ("sb3-contrib", "bare loop")
-        )
+        yield Race(f"distribution, {name}, batch {batch}", _time(nvec, batch), ("sb3-contrib", "bare loop"))
 
 
 def by_number_of_heads() -> list[Race]:

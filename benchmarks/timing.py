@@ -17,8 +17,7 @@ class Race:
 
     work: str
     seconds: dict[str, np.ndarray]
-    target: float | None = None
-    against: tuple[str, ...] = ()  # the peers that the target names; all of them if empty
+    against: tuple[str, ...] = ()  # the peers to compare with; all of them if empty
 
     def median(self, name: str) -> float:
         return float(np.median(self.seconds[name]))

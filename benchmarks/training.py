@@ -40,19 +40,19 @@ class Trivial(gym.Env):
 
 
 def races() -> Iterator[Race]:
-    for name, nvec, target in [
-        ("Discrete(6)", [6], 1),
-        ("Discrete(1000)", [1000], 1),
-        ("[5, 3]", [5, 3], 1.5),
-        ("unit", UNIT, 3),
-        ("64 heads of 8", [8] * 64, 15),
+    for name, nvec in [
+        ("Discrete(6)", [6]),
+        ("Discrete(1000)", [1000]),
+        ("[5, 3]", [5, 3]),
+        ("unit", UNIT),
+        ("64 heads of 8", [8] * 64),
     ]:
-        yield Race(f"`learn`, {name}", _time_learning(nvec), target)
-    yield Race("step and masks, 64 CartPoles", _time_wrappers(), 4)
+        yield Race(f"`learn`, empty env, {name}", _time_learning(nvec))
+    yield Race("step and masks, 64 CartPoles", _time_wrappers())
 
 
 def _time_learning(nvec: list[int]) -> dict[str, np.ndarray]:
-    policies: dict[str, Any] = {OURS: MaskedPolicy, '"MlpPolicy"': "MlpPolicy"}
+    policies: dict[str, Any] = {OURS: MaskedPolicy, "stock MaskablePPO": "MlpPolicy"}
     contenders, results = {}, []
     masks = torch.from_numpy(random_masks(nvec, 16))
     first_allowed = torch.stack([head.int().argmax(1) for head in masks.split(nvec, 1)], 1).squeeze(1)

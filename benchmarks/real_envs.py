@@ -1,0 +1,84 @@
+"""What masking costs on real envs: masktut against PPO with no mask, and against the stock MaskablePPO."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+import pettingzoo
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.wrappers import ActionMasker
+from stable_baselines3 import PPO
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.vec_env import DummyVecEnv
+
+from benchmarks.timing import OURS, Race, alternate
+from masktut import MaskedPolicy, VecMaskWrapper, check_masks
+
+ENVS, STEPS = 8, 64
+PEERS = ("PPO with no mask", "stock MaskablePPO")
+
+
+class Chess(gym.Env):
+    """PettingZoo's chess, with the agent moving for both sides and the mask in the info, as Taxi has it.
+
+    A random legal move stands in for an illegal one, so that an agent with no mask gives it the same work.
+    """
+
+    def __init__(self) -> None:
+        self.game = pettingzoo.make("aec", "classic/chess-v6").unwrapped
+        self.observation_space = self.game.observation_space("player_0")["observation"]
+        self.action_space = self.game.action_space("player_0")
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict[str, Any]]:
+        super().reset(seed=seed)
+        self.game.reset()
+        return self._look(), {"action_mask": self.mask}
+
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        player, stand_in = self.game.agent_selection, self.np_random.choice(np.flatnonzero(self.mask))
+        self.game.step(int(action if self.mask[action] else stand_in))
+        board, reward = self._look(), float(self.game.rewards[player])
+        return board, reward, self.game.terminations[player], False, {"action_mask": self.mask}
+
+    def _look(self) -> np.ndarray:
+        view = self.game.observe(self.game.agent_selection)
+        self.mask = view["action_mask"]
+        return view["observation"]
+
+
+def races() -> Iterator[Race]:
+    taxi = _time(partial(gym.make, "Taxi-v4"), lambda env: env.unwrapped.action_mask(env.unwrapped.s), 41)
+    chess = _time(Chess, lambda env: env.mask, 9)
+    for name, seconds in {"Taxi": taxi, "chess": chess}.items():
+        for peer in PEERS:
+            yield Race(f"`learn`, {name}", seconds, (peer,))
+
+
+def _time(make: Callable[[], gym.Env], mask_of: Callable[[Any], Any], rounds: int) -> dict[str, np.ndarray]:
+    if not check_masks(make(), steps=100).ok:
+        raise RuntimeError("the env's masks fail their check")
+    settings: dict[str, Any] = {
+        "n_steps": STEPS,
+        "batch_size": 128,
+        "n_epochs": 4,
+        "seed": 0,
+        "device": "cpu",
+    }
+    models = {
+        OURS: MaskablePPO(MaskedPolicy, VecMaskWrapper(DummyVecEnv([make] * ENVS)), **settings),
+        PEERS[0]: PPO("MlpPolicy", DummyVecEnv([make] * ENVS), **settings),
+        PEERS[1]: MaskablePPO(
+            "MlpPolicy", DummyVecEnv([lambda: ActionMasker(make(), mask_of)] * ENVS), **settings
+        ),
+    }
+    for model in models.values():
+        model.set_logger(Logger(None, []))
+    return alternate(
+        {
+            name: partial(model.learn, ENVS * STEPS, reset_num_timesteps=False)
+            for name, model in models.items()
+        },
+        rounds,
+    )
