@@ -1,19 +1,22 @@
-"""Execute each notebook once, under nbmake, and render the book from the results with warnings as errors."""
+"""Execute the notebooks that need it, under nbmake, and render the book with warnings as errors."""
 
 import argparse
-import hashlib
-import json
+import os
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
-from importlib import metadata
+import time
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
+import joblib
 import nbformat
 from jupyter_cache import get_cache
 
 from scripts import ROOT
+from scripts.stamps import stamp
 
 CACHE = ROOT / "_build" / ".jupyter_cache"
 
@@ -21,51 +24,73 @@ CACHE = ROOT / "_build" / ".jupyter_cache"
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fresh", action="store_true", help="run every notebook, changed or not")
-    if parser.parse_args().fresh:
+    parser.add_argument(
+        "--jobs", type=int, default=joblib.cpu_count(), help="notebooks at a time (default: one per core)"
+    )
+    arguments = parser.parse_args()
+    if arguments.jobs < 1:
+        parser.error(f"--jobs is {arguments.jobs}, but must be at least 1")
+    if arguments.fresh:
         shutil.rmtree(CACHE, ignore_errors=True)
-    CACHE.mkdir(parents=True, exist_ok=True)
-    surroundings = describe_surroundings(ROOT / "src")
-    stamps = {path: stamp(path, surroundings) for path in sorted(ROOT.glob("notebooks/*.ipynb"))}
-    stale = {path: now for path, now in stamps.items() if recorded_stamp(path) != now}
-    if stale:
-        execute(stale)
+    try:
+        failed = update(sorted(ROOT.glob("notebooks/*.ipynb")), arguments.jobs)
+    except KeyboardInterrupt:
+        sys.exit("Interrupted. The finished notebooks are kept, and `make book` goes on from there.")
+    if failed:
+        sys.exit(f"Failed: {', '.join(path.name for path in failed)}")
     shutil.rmtree(ROOT / "_build" / "html", ignore_errors=True)
     jupyter_book = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()"]
     build = subprocess.run([*jupyter_book, "build", ".", "--all", "-W", "--keep-going", "-q"], cwd=ROOT)
     sys.exit(build.returncode)
 
 
-def describe_surroundings(source: Path) -> bytes:
-    """What a notebook's results depend on besides its cells. The cache itself ignores these."""
-    files = sorted(path for path in source.rglob("*") if path.is_file() and path.suffix != ".pyc")
-    versions = sorted({f"{package.name} {package.version}" for package in metadata.distributions()})
-    return b"".join(path.read_bytes() for path in files) + repr(versions).encode()
-
-
-def stamp(notebook: Path, surroundings: bytes) -> str:
-    """Changes when the notebook must run again. Edits to its prose leave it alone."""
-    cells = nbformat.read(notebook, as_version=4).cells
-    code = [(cell.source, cell.metadata) for cell in cells if cell.cell_type == "code"]
-    return hashlib.sha256(json.dumps(code).encode() + surroundings).hexdigest()
-
-
-def recorded_stamp(notebook: Path) -> str | None:
-    record = CACHE / f"{notebook.stem}.stamp"
-    return record.read_text() if record.exists() else None
-
-
-def execute(stamps: dict[Path, str]) -> None:
-    """Run copies of the notebooks, and cache those that pass."""
+def update(notebooks: list[Path], jobs: int) -> list[Path]:
+    """Run the notebooks whose results may have changed, and cache each as it ends. Return those that fail."""
+    CACHE.mkdir(parents=True, exist_ok=True)
+    stamps = {path: stamp(path, ROOT / "src") for path in notebooks}
+    records = {path: CACHE / f"{path.stem}.stamp" for path in notebooks}
+    stale = [
+        path for path in notebooks if not records[path].exists() or records[path].read_text() != stamps[path]
+    ]
+    print(f"{len(stale)} of {len(notebooks)} notebooks to run", flush=True)
+    # Longest first, so that no core is left waiting for a long one at the end.
+    stale.sort(key=stated_seconds, reverse=True)
+    cores_each = max(1, joblib.cpu_count() // max(1, min(jobs, len(stale))))
+    failed = []
     # Outside the checkout: nbmake collects nothing under _build, and a notebook must need no file of ours.
-    with tempfile.TemporaryDirectory() as folder:
-        copies = {path: Path(shutil.copy(path, folder)) for path in stamps}
-        options = ["--nbmake", "--overwrite", "--nbmake-timeout=600", "--durations=0", "-v"]
-        tests = subprocess.run([sys.executable, "-m", "pytest", *options], cwd=folder)
-        for path, copy in copies.items():
-            if store(copy):
-                (CACHE / f"{path.stem}.stamp").write_text(stamps[path])
-    if tests.returncode:
-        sys.exit(tests.returncode)
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(jobs) as pool:
+        copies = {path: Path(shutil.copy(path, tempfile.mkdtemp(dir=folder))) for path in stale}
+        runs = {pool.submit(execute, copies[path], cores_each): path for path in stale}
+        try:
+            for run in as_completed(runs):
+                path, (process, seconds) = runs[run], run.result()
+                if process.returncode == 0 and store(copies[path]):
+                    records[path].write_text(stamps[path])
+                    print(f"{path.name} passed in {seconds:.0f} s", flush=True)
+                else:
+                    failed.append(path)
+                    print(f"{path.name} FAILED\n{process.stdout}{process.stderr}", flush=True)
+        finally:
+            pool.shutdown(cancel_futures=True)  # after an interrupt, start no more
+    return failed
+
+
+def stated_seconds(notebook: Path) -> int:
+    """The running time that a lesson's opening gives."""
+    opening = nbformat.read(notebook, as_version=4).cells[0].source
+    stated = re.search(r"\*\*Runs in\*\* about (\d+) seconds", opening)
+    return int(stated[1]) if stated else 0
+
+
+def execute(notebook: Path, cores: int) -> tuple[subprocess.CompletedProcess[str], float]:
+    """Run a notebook in place, on its share of the cores. Return the process and its seconds."""
+    command = [sys.executable, "-m", "pytest", "--nbmake", "--overwrite", "--nbmake-timeout=600", "-q"]
+    share = {"LOKY_MAX_CPU_COUNT": str(cores), "OMP_NUM_THREADS": "1"}  # the first limits over_seeds
+    start = time.perf_counter()
+    process = subprocess.run(
+        command, cwd=notebook.parent, env=os.environ | share, capture_output=True, text=True
+    )
+    return process, time.perf_counter() - start
 
 
 def joined(outputs: list[nbformat.NotebookNode]) -> list[nbformat.NotebookNode]:

@@ -1,20 +1,57 @@
+from concurrent.futures import as_completed
+
 import nbformat
+import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
 from scripts import build_book
 
 
-def test_a_notebook_runs_again_when_its_code_or_the_package_changes(tmp_path):
-    def stamp(prose, code, package):
-        (tmp_path / "src").mkdir(exist_ok=True)
-        (tmp_path / "src/module.py").write_text(package)
-        nbformat.write(
-            new_notebook(cells=[new_markdown_cell(prose), new_code_cell(code)]), tmp_path / "n.ipynb"
-        )
-        return build_book.stamp(tmp_path / "n.ipynb", build_book.describe_surroundings(tmp_path / "src"))
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    """Writes a notebook that logs its name in ``tmp_path / "log"``, and then runs ``code``."""
+    monkeypatch.setattr(build_book, "CACHE", tmp_path / "cache")
 
-    assert stamp("a", "1", "x") == stamp("b", "1", "x")
-    assert len({stamp("a", "1", "x"), stamp("a", "2", "x"), stamp("a", "1", "y")}) == 3
+    def write(name, seconds, code=""):
+        log = f"print({name!r}, file=open({str(tmp_path / 'log')!r}, 'a'), flush=True)"
+        cells = [new_markdown_cell(f"**Runs in** about {seconds} seconds"), new_code_cell(f"{log}\n{code}")]
+        nbformat.write(new_notebook(cells=cells), tmp_path / f"{name}.ipynb")
+        return tmp_path / f"{name}.ipynb"
+
+    return write
+
+
+@pytest.mark.slow
+def test_only_the_notebook_that_failed_runs_again(write, tmp_path):
+    good, bad = write("good", 1), write("bad", 2, "1 / 0")
+    assert build_book.update([good, bad], jobs=1) == [bad]
+    assert build_book.update([good, write("bad", 2)], jobs=1) == []
+    assert (tmp_path / "log").read_text().split() == ["bad", "good", "bad"]  # the longest goes first
+
+
+@pytest.mark.slow
+def test_an_interrupt_keeps_what_has_finished_and_starts_no_more(write, tmp_path, monkeypatch):
+    def interrupt_after_one(runs):
+        yield next(as_completed(runs))
+        raise KeyboardInterrupt
+
+    notebooks = [write("first", 3), write("second", 2), write("third", 1)]
+    monkeypatch.setattr(build_book, "as_completed", interrupt_after_one)
+    with pytest.raises(KeyboardInterrupt):
+        build_book.update(notebooks, jobs=1)
+    assert [path.stem for path in (tmp_path / "cache").glob("*.stamp")] == ["first"]
+    assert "third" not in (tmp_path / "log").read_text()
+
+
+@pytest.mark.slow
+def test_notebooks_run_side_by_side_and_share_the_cores(write, tmp_path, monkeypatch):
+    monkeypatch.setattr("joblib.cpu_count", lambda: 6)
+    meet = f"""
+import os, time
+assert os.environ["LOKY_MAX_CPU_COUNT"] == "3"
+assert any(len(open({str(tmp_path / "log")!r}).readlines()) == 2 or time.sleep(0.1) for _ in range(600))
+"""
+    assert build_book.update([write("a", 1, meet), write("b", 1, meet)], jobs=6) == []
 
 
 def test_a_progress_bar_stays_on_one_line():

@@ -6,9 +6,9 @@ import sys
 from importlib import metadata
 
 import pytest
-from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from scripts.stamps import needed_by
 from tests.checkout import copy_to, example
 
 pytestmark = pytest.mark.slow
@@ -30,17 +30,6 @@ def git_url(checkout):
     return f"git+{checkout.as_uri()}"
 
 
-def needed_by(name, found):
-    """Add to `found` what a plain install of `name` brings."""
-    found.add(canonicalize_name(name))
-    for need in map(Requirement, metadata.requires(name) or []):
-        if canonicalize_name(need.name) not in found and (
-            not need.marker or need.marker.evaluate({"extra": ""})
-        ):
-            needed_by(need.name, found)
-    return found
-
-
 @pytest.mark.parametrize("source", [wheel_from_sdist, git_url])
 def test_the_readme_example_runs_on_a_plain_install(tmp_path, source):
     site = tmp_path / "site"
@@ -51,7 +40,7 @@ def test_the_readme_example_runs_on_a_plain_install(tmp_path, source):
     assert (site / "masktut/lessons/explorer.html").exists()
 
     # Borrow this environment's dependencies, as torch is large, but hide all that a plain install lacks.
-    plain = needed_by("masktut", set())
+    plain = needed_by(["masktut"])
     owners = metadata.packages_distributions().items()
     hidden = [module for module, names in owners if plain.isdisjoint(map(canonicalize_name, names))]
     assert {"matplotlib", "pygame", "joblib"} <= set(hidden)
