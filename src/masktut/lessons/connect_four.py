@@ -27,16 +27,25 @@ _LINES = np.array(
         if row + 3 * down < ROWS and 0 <= column + 3 * right < COLUMNS
     ]
 )
+_ON_LINE = np.eye(ROWS * COLUMNS, dtype=np.float32)[_LINES].sum(axis=1)  # (line, cell)
+
+
+def landing_rows(boards: np.ndarray) -> np.ndarray:
+    """For a batch of boards, the row where a token would land in each column, or -1 if that is full."""
+    return ROWS - 1 - (boards[..., 0] + boards[..., 1]).sum(axis=1)
+
+
+def winning_moves(boards: np.ndarray, plane: int = 0) -> np.ndarray:
+    """For a batch of boards, whether a token in each column gives the owner of ``plane`` four in a line."""
+    three_held = boards[..., plane].reshape(-1, ROWS * COLUMNS) @ _ON_LINE.T == 3
+    on_such_a_line = (three_held @ _ON_LINE).reshape(-1, ROWS, COLUMNS) > 0
+    rows = landing_rows(boards)
+    return on_such_a_line[np.arange(len(boards))[:, None], rows, np.arange(COLUMNS)] & (rows >= 0)
 
 
 def winning_columns(board: np.ndarray, plane: int = 0) -> np.ndarray:
     """The columns in which one more token gives the owner of ``plane`` four in a line."""
-    three_held = _LINES[board[..., plane].ravel()[_LINES].sum(axis=1) == 3]
-    on_such_a_line = np.zeros(ROWS * COLUMNS, dtype=bool)
-    on_such_a_line[three_held] = True
-    landing_row = ROWS - 1 - board.sum(axis=(0, 2))  # -1 in a full column
-    completes = on_such_a_line.reshape(ROWS, COLUMNS)[landing_row, np.arange(COLUMNS)]
-    return np.flatnonzero(completes & (landing_row >= 0))
+    return np.flatnonzero(winning_moves(board[None], plane))
 
 
 def random_player(observation: Observation, rng: np.random.Generator) -> int:

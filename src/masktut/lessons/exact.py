@@ -5,6 +5,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
 
 
 class ExactTaxi:
@@ -39,15 +40,14 @@ class ExactTaxi:
         """The best return after each state and action, among policies that keep to ``mask``."""
         q = np.zeros((500, 6))
         for _ in range(self.horizon):
-            q = self._back_up(np.where(mask, q, -np.inf).max(axis=1), self._reward)
+            values = np.where(mask, q, -np.inf).max(axis=1)
+            returns = self._reward + (1 - self._ends) * values[self._following]
+            q = np.einsum("sao,sao->sa", self._chance, returns)
         return q
 
     def optimum(self, mask: ArrayLike = True) -> float:
         """The best expected return of any policy that keeps to ``mask``."""
         return float(np.where(mask, self.optimal_q(mask), -np.inf).max(axis=1)[self.starts].mean())
-
-    def _back_up(self, values: np.ndarray, reward: np.ndarray) -> np.ndarray:
-        return np.einsum("sao,sao->sa", self._chance, reward + (1 - self._ends) * values[self._following])
 
     def _evaluate(self, policy: ArrayLike, reward: np.ndarray) -> np.ndarray:
         probs = np.asarray(policy)
@@ -57,7 +57,12 @@ class ExactTaxi:
             raise ValueError(
                 "policy must be 500 actions from 0 to 5, or (500, 6) probabilities that sum to 1."
             )
+        chance = probs[..., None] * self._chance
+        paid, goes_on = (chance * reward).sum(axis=(1, 2)), chance * (1 - self._ends)
+        # The chance of going from each state to each other. Most are 0, and a sparse matrix skips those.
+        where = goes_on.nonzero()
+        moves = csr_array((goes_on[where], (where[0], self._following[where])), shape=(500, 500))
         values = np.zeros(500)
         for _ in range(self.horizon):
-            values = np.einsum("sa,sa->s", probs, self._back_up(values, reward))
+            values = paid + moves @ values
         return values[self.starts]

@@ -10,6 +10,7 @@ from matplotlib.patches import Rectangle
 from scipy.optimize import linear_sum_assignment
 
 from masktut.lessons import plots
+from masktut.lessons.array_envs import ArrayEnv
 
 JOBS, MACHINES = 8, 5
 _SUITS = 0.35  # the chance that a machine can do a job
@@ -34,10 +35,7 @@ class Workshop(gym.Env[np.ndarray, np.ndarray]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
-        suits = self.np_random.random(self.pay.shape) < _SUITS
-        # Every machine suits some job, so that no shift is over before it starts.
-        suits[self.np_random.integers(JOBS, size=MACHINES), np.arange(MACHINES)] = True
-        self.pay = (suits * self.np_random.integers(1, 10, self.pay.shape) / 10).astype(np.float32)
+        self.pay = _draw_tables(self.np_random, 1)[0]
         return self.pay.copy(), {}
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
@@ -49,6 +47,35 @@ class Workshop(gym.Env[np.ndarray, np.ndarray]):
             raise ValueError(f"machine {machine} cannot do job {job}")
         self.pay[:, machine] = 0
         return self.pay.copy(), reward, not self.pay.any(), False, {"illegal": not reward}
+
+
+class Workshops(ArrayEnv):
+    """Many `Workshop` shifts in one array. ``to_pairs`` maps a batch of actions to jobs and machines."""
+
+    def __init__(self, num_envs: int, actions: gym.Space, to_pairs: Callable[[np.ndarray], Any]) -> None:
+        super().__init__(num_envs, Workshop().observation_space, actions)
+        self._to_pairs = to_pairs
+        self.pay = np.zeros((num_envs, JOBS, MACHINES), np.float32)
+
+    def restart(self, rows: np.ndarray) -> None:
+        self.pay[rows] = _draw_tables(self.rng, len(rows))
+
+    def advance(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        rows, (job, machine) = np.arange(self.num_envs), self._to_pairs(actions)
+        rewards = self.pay[rows, job, machine]
+        self.pay[rows, job] *= (rewards == 0)[:, None]
+        self.pay[rows, :, machine] = 0
+        return rewards, ~self.pay.any(axis=(1, 2))
+
+    def observe(self) -> np.ndarray:
+        return self.pay.copy()
+
+
+def _draw_tables(rng: np.random.Generator, count: int) -> np.ndarray:
+    suits = rng.random((count, JOBS, MACHINES)) < _SUITS
+    # Every machine suits some job, so that no shift is over before it starts.
+    suits[np.arange(count)[:, None], rng.integers(JOBS, size=(count, MACHINES)), np.arange(MACHINES)] = True
+    return (suits * rng.integers(1, 10, suits.shape) / 10).astype(np.float32)
 
 
 class Score(NamedTuple):

@@ -5,8 +5,9 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
-from stable_baselines3.common.vec_env import VecEnv
-from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
+
+from masktut.lessons.array_envs import WholeBatch
 
 WORTH = np.arange(1.0, 7.0)
 IN_STOCK = np.array([1, 0.35, 0.35, 0.35, 0.35, 0.35])  # the chance for each item, drawn anew each step
@@ -49,7 +50,7 @@ class Market(gym.Env):
         return self.stock.astype(np.float32)
 
 
-class BatchedMarket(VecEnv):
+class BatchedMarket(WholeBatch):
     """Many markets in one array, in the style of procgen: Dict observations, no infos, no single envs."""
 
     def __init__(self, num_envs: int, seed: int = 0) -> None:
@@ -62,27 +63,11 @@ class BatchedMarket(VecEnv):
         self.time = 0
         return self._restock()
 
-    def step_async(self, actions: np.ndarray) -> None:
-        self.actions = actions
-
     def step_wait(self) -> VecEnvStepReturn:
         legal = self.stock[np.arange(self.num_envs), self.actions]
         self.illegal += int((~legal).sum())
         self.time = (self.time + 1) % LENGTH
         return self._restock(), WORTH[self.actions] * legal, np.full(self.num_envs, self.time == 0), []
-
-    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        if attr_name != "render_mode":
-            raise AttributeError(attr_name)
-        return [None] * self.num_envs
-
-    def env_method(self, *args: Any, **kwargs: Any) -> Any:
-        raise AttributeError("a BatchedMarket has no single envs inside")
-
-    set_attr = env_is_wrapped = env_method
-
-    def close(self) -> None:
-        """There is nothing to release."""
 
     def _restock(self) -> dict[str, np.ndarray]:
         self.stock = self.rng.random((self.num_envs, 6)) < IN_STOCK
