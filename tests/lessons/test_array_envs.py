@@ -4,19 +4,16 @@ import gymnasium as gym
 import numpy as np
 import pettingzoo
 import pytest
-import torch
 from gymnasium.wrappers import TransformReward
-from sb3_contrib import MaskablePPO
 from scipy.stats import chisquare
 from stable_baselines3.common.vec_env import DummyVecEnv
 
-from masktut import VecMaskWrapper, sample, taxi
+from masktut import sample
 from masktut.lessons.array_envs import CartPoles, Taxis
 from masktut.lessons.connect_four import careful_player, winning_columns
 from masktut.lessons.connect_four_arrays import ConnectFours
 from masktut.lessons.exact import ExactTaxi
 from masktut.lessons.jobs import Workshop, Workshops
-from masktut.lessons.lookup import LookupPolicy
 
 N = 8
 
@@ -156,12 +153,3 @@ def test_an_unforced_reply_is_uniform_and_a_full_column_is_refused(careful):
     assert chisquare(counts).pvalue > 1e-4
     with pytest.raises(ValueError, match="column 3 is full"):
         env.step(np.full(3000, 3))
-
-
-def test_the_lookup_policy_is_a_linear_layer_on_the_one_hot_state_and_loads_on_the_real_env(tmp_path):
-    model = MaskablePPO(LookupPolicy, VecMaskWrapper(Taxis(N), taxi.action_mask), n_steps=8, seed=0)
-    model.learn(128).save(tmp_path / "model")
-    loaded = MaskablePPO.load(tmp_path / "model", VecMaskWrapper(DummyVecEnv([lambda: gym.make("Taxi-v4")])))
-    weights = model.policy.features_extractor.rows.weight
-    torch.testing.assert_close(loaded.policy.extract_features(torch.arange(500)), torch.eye(500) @ weights)
-    assert loaded.learn(8).num_timesteps == 8

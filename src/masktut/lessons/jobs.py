@@ -65,7 +65,7 @@ class Workshops(ArrayEnv):
         rewards = self.pay[rows, job, machine]
         self.pay[rows, job] *= (rewards == 0)[:, None]
         self.pay[rows, :, machine] = 0
-        return rewards, ~self.pay.any(axis=(1, 2))
+        return rewards, self.pay.max(axis=(1, 2)) == 0
 
     def observe(self) -> np.ndarray:
         return self.pay.copy()

@@ -1,8 +1,7 @@
-"""A policy that looks a numbered state up in a table, for studies on Taxi."""
+"""The usual network for a numbered state, computed faster, for studies on Taxi."""
 
 from typing import Any
 
-from gymnasium import spaces
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import Tensor, nn
@@ -10,30 +9,25 @@ from torch import Tensor, nn
 from masktut.sb3.policy import MaskedPolicy
 
 
-class _Table(BaseFeaturesExtractor):
-    def __init__(self, observation_space: spaces.Discrete) -> None:
-        super().__init__(observation_space, features_dim=32)
-        self.rows = nn.Embedding(int(observation_space.n), self.features_dim)
-        nn.init.normal_(self.rows.weight, std=0.1)
-
+class _Lookup(nn.Linear):
     def forward(self, states: Tensor) -> Tensor:
-        return self.rows(states.long().flatten())
+        return nn.functional.embedding(states, self.weight.T.contiguous()) + self.bias
 
 
 class _WithoutOneHot(BasePolicy):
     def extract_features(self, obs: Any, features_extractor: BaseFeaturesExtractor) -> Tensor:
-        return features_extractor(obs)
+        return obs.long().flatten()
 
 
 # The stock policy calls super().extract_features, so the override has to come after it among the bases.
 class LookupPolicy(MaskedPolicy, _WithoutOneHot):  # type: ignore[misc]
-    """`MaskedPolicy` for Discrete observations, with an embedding and one hidden layer.
+    """`MaskedPolicy` for Discrete observations and at least one hidden layer, with the same weights.
 
-    A linear layer on a one-hot state picks one row of its weights. An embedding picks that row without
-    multiplying all the others by 0.
+    A linear layer on a one-hot state picks one column of its weights. This looks that column up, and does
+    not multiply all the others by 0.
     """
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        kwargs.setdefault("features_extractor_class", _Table)
-        kwargs.setdefault("net_arch", [64])
-        super().__init__(*args, **kwargs)
+    def _build_mlp_extractor(self) -> None:
+        super()._build_mlp_extractor()
+        for network in (self.mlp_extractor.policy_net, self.mlp_extractor.value_net):
+            network[0] = _Lookup(self.features_dim, len(network[0].state_dict()["bias"]))

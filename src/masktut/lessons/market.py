@@ -12,8 +12,15 @@ from masktut.lessons.array_envs import WholeBatch
 WORTH = np.arange(1.0, 7.0)
 IN_STOCK = np.array([1, 0.35, 0.35, 0.35, 0.35, 0.35])  # the chance for each item, drawn anew each step
 LENGTH = 10
-# An item is the best buy when it is in stock and no better one is.
-BEST_RETURN = LENGTH * sum(WORTH[i] * IN_STOCK[i] * np.prod(1 - IN_STOCK[i + 1 :]) for i in range(6))
+
+
+def best_return(chances: np.ndarray) -> float:
+    """The best expected return, if each item can be bought at each step with these chances."""
+    # An item is the best buy when it can be bought and no better one can.
+    return float(LENGTH * sum(WORTH[i] * chances[i] * np.prod(1 - chances[i + 1 :]) for i in range(6)))
+
+
+BEST_RETURN = best_return(IN_STOCK)
 
 
 class Market(gym.Env):
