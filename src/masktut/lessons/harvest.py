@@ -34,6 +34,14 @@ class Harvest:
         self.size, self.n_envs = size, n_envs
         self.nvec = (size * size, len(ORDERS))
         self.n_features = size * size + 1
+        self._base = self.cell(BASE)
+        # What each order does in each cell, as tables (cell, order).
+        places, orders = np.array(list(np.ndindex(size, size)))[:, None], np.arange(len(ORDERS))
+        self._harvests = (orders == HARVEST) & (_distance(places, MINE) == 1)
+        self._delivers = (orders == DELIVER) & (_distance(places, BASE) == 1)
+        target = (places + _MOVES).clip(0, size - 1)
+        free = (_distance(target, MINE) > 0) & (_distance(target, BASE) > 0)
+        self._leads_to = np.where(free[..., None], target, places)
         self.reset()
 
     def reset(self) -> np.ndarray:
@@ -45,24 +53,19 @@ class Harvest:
     def step(self, actions: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Play ``actions`` (n_envs, 2). Return the observations, the rewards, and which were illegal."""
         cell, order = np.asarray(actions).T
-        obeys = cell == self.cell(self.worker)
-        illegal = ~obeys & (cell != self.cell(BASE))
-
-        harvests = obeys & (order == HARVEST) & ~self.carrying & (_distance(self.worker, MINE) == 1)
-        delivers = obeys & (order == DELIVER) & self.carrying & (_distance(self.worker, BASE) == 1)
-        paid = harvests | delivers
+        here = self.cell(self.worker)
+        obeys = cell == here
+        illegal = ~obeys & (cell != self._base)
+        paid = obeys & np.where(self.carrying, self._delivers[here, order], self._harvests[here, order])
         self.carrying = self.carrying ^ paid
-
-        target = (self.worker + _MOVES[order]).clip(0, self.size - 1)
-        moves = obeys & (_distance(target, MINE) > 0) & (_distance(target, BASE) > 0)
-        self.worker = np.where(moves[:, None], target, self.worker)
+        self.worker = np.where(obeys[:, None], self._leads_to[here, order], self.worker)
         return self._observe(), paid.astype(np.float32), illegal
 
     def action_masks(self) -> np.ndarray:
         """Flat masks that allow the worker's cell, the base's cell and every order."""
         masks = np.zeros((self.n_envs, sum(self.nvec)), dtype=bool)
         masks[np.arange(self.n_envs), self.cell(self.worker)] = True
-        masks[:, self.cell(BASE)] = True
+        masks[:, self._base] = True
         masks[:, -len(ORDERS) :] = True
         return masks
 

@@ -1,6 +1,7 @@
 """A workshop in which the legal machines depend on the job, with its exact optimum and its pictures."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -98,7 +99,7 @@ def optimum(shifts: int = 500) -> float:
 
 def score(make_env: Callable[[], gym.Env], act: Callable[[np.ndarray], Any], shifts: int = 500) -> Score:
     """Play the same test shifts every time, side by side. ``act`` maps a batch of tables to their actions."""
-    envs = [make_env() for _ in range(shifts)]
+    envs = _made(make_env, shifts)
     playing = [(env, env.reset(seed=_FIRST_TEST_SEED + i)[0]) for i, env in enumerate(envs)]
     pay, illegal = 0.0, []
     # A policy that keeps choosing a used machine would never finish; any other needs one turn per machine.
@@ -115,6 +116,12 @@ def score(make_env: Callable[[], gym.Env], act: Callable[[np.ndarray], Any], shi
                 unfinished.append((env, table))
         playing = unfinished
     return Score(pay / shifts, float(np.mean(illegal)))
+
+
+@lru_cache(maxsize=1)
+def _made(make_env: Callable[[], gym.Env], count: int) -> list[gym.Env]:
+    # A learning curve scores again and again, and building an env takes longer than playing a shift.
+    return [make_env() for _ in range(count)]
 
 
 def draw_pairs(ax: Axes, pay: np.ndarray, allowed: np.ndarray) -> None:
