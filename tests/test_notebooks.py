@@ -1,11 +1,13 @@
 """The form that every lesson shares. nbmake runs them; see scripts/build_book.py."""
 
+import ast
 import re
 import tomllib
 
 import nbformat
 import pytest
 
+from scripts.build_book import stated_seconds
 from tests.checkout import ROOT
 
 FIRST_CELL = (ROOT / "scripts/first_cell.txt").read_text().strip()
@@ -34,6 +36,16 @@ def test_opens_and_closes_like_the_others(cells):
     prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
     assert re.findall(r"^## (.*)", prose, re.MULTILINE)[-3:] == ["Exercises", "Summary", "Sources"]
     assert not re.search(r"```\{|:::|\{\w+\}`", prose), "MyST shows as raw text in Jupyter"
+
+
+def test_states_a_running_time_of_at_most_two_minutes(path):
+    assert 0 < stated_seconds(path) <= 120
+
+
+def test_an_expected_error_cannot_go_missing(cells):
+    code = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
+    tries = [node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Try)]
+    assert all(node.orelse or not node.handlers for node in tries), "use must_raise"
 
 
 def test_exercises_have_folded_answers(cells):
