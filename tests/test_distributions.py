@@ -129,8 +129,10 @@ def test_half_precision(dtype):
 def test_immutable(array):
     logits, mask = torch.zeros(3, requires_grad=True), array([True, False, True])
     pi = Masked(logits, 3, mask)
-    mask[:] = False
-    near(gradient(pi.log_prob(0), logits), [0.5, 0, -0.5])
+    action = torch.tensor(0)
+    log_prob = pi.log_prob(action)
+    mask[:], action[...] = False, 2
+    near(gradient(log_prob, logits), [0.5, 0, -0.5])
     with torch.no_grad():
         logits[0] = 9
         pi.probs.zero_()

@@ -5,6 +5,8 @@ from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
 from numpy.testing import assert_array_equal
 
 from masktut import EmptyMaskError, MaskError, flatten_mask, from_gymnasium, split_mask, to_gymnasium
+from masktut.heads import heads_of
+from masktut.masks import read_masks
 from tests.envs import GRID
 
 FIVE, THREE = [1, 0, 0, 1, 1], [0, 1, 0]
@@ -136,3 +138,11 @@ def test_a_space_changed_in_place_is_read_afresh():
     flatten_mask(space, FIVE)
     space.nvec[:] = [3, 2]
     assert [len(head) for head in split_mask(space, FIVE)] == [3, 2]
+
+
+@pytest.mark.parametrize("batch", [list, np.array])
+def test_flat_rows_are_read_as_one_by_one(batch):
+    rows = [np.array([1, 0, 1], dtype) for dtype in (bool, np.int8, np.float32)]
+    assert read_masks(heads_of(3), batch(rows), row="env").tolist() == [[True, False, True]] * 3
+    with pytest.raises(MaskError, match=r"env 3: mask holds 2"):
+        read_masks(heads_of(3), batch([*rows, np.array([0, 2, 1])]), row="env")

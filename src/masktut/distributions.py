@@ -103,7 +103,8 @@ class MaskedMultiCategorical(Distribution):
         if not self.event_shape and _is_cpu_index(value, self.batch_shape) and self._log_probs.is_cpu:
             # With one head, gather() checks the range itself. If it objects, the way below says why.
             with contextlib.suppress(RuntimeError):
-                return self._log_probs.gather(0, value.reshape(1, -1)).view(self.batch_shape)
+                index = value.reshape(1, -1).clone()  # the caller may reuse `value` before the backward pass
+                return self._log_probs.gather(0, index).view(self.batch_shape)
         per_head, batch = self._chosen(value)
         return _reshape(per_head.sum(0), batch)
 

@@ -136,7 +136,7 @@ def read_mask(heads: Heads, mask: Any) -> np.ndarray:
 
 def read_masks(heads: Heads, masks: Sequence[Any], *, row: str) -> np.ndarray:
     """Stack single masks, each in any layout. Errors name the ``row`` (an env, say) at fault."""
-    if masks and all(type(mask) is np.ndarray and mask.shape == (heads.width,) for mask in masks):
+    if len(masks) and all(type(mask) is np.ndarray and mask.shape == (heads.width,) for mask in masks):
         # Flat already, so check them in one go. If that fails, the loop below finds which is at fault.
         with contextlib.suppress(MaskError, TypeError):
             return read_mask(heads, np.array(masks))

@@ -100,7 +100,7 @@ class VecMaskWrapper(VecEnvWrapper):
             infos = [{} for _ in range(self.num_envs)]
         # A finished env has been reset already: its observation is the new episode's, its info the old one's.
         self._infos = list(infos)
-        for i in np.asarray(dones).nonzero()[0].tolist():
+        for i in np.flatnonzero(dones).tolist():
             self._infos[i] = self._reset_info(i)
         return self.observations, rewards, dones, infos
 
