@@ -21,6 +21,14 @@ def test_the_readme_links_to_files_that_exist():
     assert [target for target in targets if not (ROOT / target).exists()] == []
 
 
+def test_the_readmes_claims_about_speed_agree_with_the_published_figures():
+    table = (ROOT / "book/measured/speed.txt").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| `learn`, (.+?) \| .+? \| (.+?) \| \*\*([\d.]+)x", table, re.MULTILINE)
+    ratios = {(work, peer): float(ratio) for work, peer, ratio in rows}
+    assert min(ratios[env, "PPO with no mask"] for env in ("Taxi", "chess")) > 0.95  # "about as fast"
+    assert ratios["empty env, 64 heads of 8", "stock MaskablePPO"] == max(ratios.values()) > 10
+
+
 def test_the_reference_is_complete():
     page = (ROOT / "book/api.md").read_text(encoding="utf-8")
     assert all(re.search(rf"auto\w+:: (masktut\.)?{name}\b", page) for name in masktut.__all__)

@@ -7,7 +7,7 @@ from stable_baselines3.common.env_util import make_vec_env
 
 from masktut import MaskedPolicy, VecMaskWrapper
 from masktut.lessons.callbacks import Curve, Progress
-from masktut.lessons.runs import over_seeds
+from masktut.lessons.runs import over_seeds, start_workers
 
 ARMS = {"slow": {"rate": 1e-4}, "fast": {"rate": 1e-2}}
 
@@ -37,6 +37,11 @@ def test_results_are_in_order_and_differ_by_seed(serial):
 def test_results_do_not_depend_on_the_workers(serial, backend):
     with joblib.parallel_config(backend=backend):
         assert over_seeds(make_study(), ARMS, range(2), n_jobs=2) == serial
+
+
+def test_workers_that_started_early_give_the_same_results(serial):
+    start_workers()
+    assert over_seeds(make_study(), ARMS, range(2)) == serial
 
 
 @pytest.mark.slow

@@ -2,18 +2,25 @@
 
 import sys
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from importlib import import_module
 from typing import Any, TypeVar
 
 import numpy as np
 import torch
-from joblib import Parallel, delayed
+from joblib import Parallel, cpu_count, delayed
 from tqdm import tqdm
 
 Result = TypeVar("Result")
 
 # Global generators belong to the process, so back ends that use threads must take turns.
 _ONE_RUN_PER_PROCESS = threading.Lock()
+_starting: list[Iterator[None]] = []
+
+
+def start_workers() -> None:
+    """Have `over_seeds`'s workers load their libraries now, which takes seconds, while the lesson goes on."""
+    _starting.append(Parallel(n_jobs=-1, return_as="generator")(delayed(_load)() for _ in range(cpu_count())))
 
 
 def over_seeds(
@@ -38,6 +45,8 @@ def over_seeds(
     Returns:
         For each arm, its results in the order of ``seeds``.
     """
+    while _starting:
+        list(_starting.pop())
     seeds = list(seeds)
     jobs = [delayed(_run_seeded)(run, seed, settings) for settings in arms.values() for seed in seeds]
     finished = Parallel(n_jobs=n_jobs, batch_size=1, return_as="generator")(jobs)
@@ -47,8 +56,13 @@ def over_seeds(
 
 def progress(items: Iterable[Any] | None = None, *, total: int | None = None, unit: str = "steps") -> Any:
     """A one-line tqdm bar that looks the same in Jupyter, Colab and the book."""
-    layout = "{bar:20} {n_fmt}/{total_fmt} {unit} [{elapsed}]"
+    layout = "{bar:20} {n_fmt}/{total_fmt} {unit} [{remaining} left]"
     return tqdm(items, total=total, unit=unit, file=sys.stdout, bar_format=layout, mininterval=1)
+
+
+def _load() -> None:
+    import_module("masktut.sb3.policy")
+    torch.optim.Adam([torch.zeros(1)])  # the first optimiser imports much more of torch
 
 
 def _run_seeded(run: Callable[..., Result], seed: int, settings: Mapping[str, Any]) -> Result:
