@@ -7,19 +7,23 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.toy_text.taxi import MAP
 from matplotlib.axes import Axes
+from matplotlib.font_manager import findfont
+from PIL import Image, ImageDraw, ImageFont
 
 from masktut.lessons import plots
 
 ACTIONS = ("south", "north", "east", "west", "pick up", "drop off")
 _MOVES = ((0, 1), (0, -1), (1, 0), (-1, 0))  # (x, y) of the first four
+_STOPS = {"R": "#CD645D", "G": "#97B86C", "Y": "#E5C25A", "B": "#7394C7"}  # in Gymnasium's order and colours
 
 
 def drive(
     choose: Callable[[int, np.ndarray], Any], name: str, color: str, *, seed: int = 0, steps: int = 30
 ) -> list[np.ndarray]:
-    """Captioned frames of one episode, in which ``choose(state, mask)`` picks the actions."""
+    """Frames of one episode, with a caption and a key, in which ``choose(state, mask)`` picks the actions."""
     with gym.make("Taxi-v4", render_mode="rgb_array") as env:
         state, info = env.reset(seed=seed)
+        key = _key(passenger=state // 4 % 5, destination=state % 4)
         frames = [plots.captioned(np.asarray(env.render()), name, color)]
         total = 0.0
         for _ in range(steps):
@@ -31,7 +35,19 @@ def drive(
             frames.append(plots.captioned(np.asarray(env.render()), caption, color))
             if terminated:
                 break
-    return frames
+    return [np.vstack([frame, key]) for frame in frames]
+
+
+def _key(passenger: int, destination: int) -> np.ndarray:
+    """A strip that names the trip's two stops. Gymnasium's own marks differ from version to version."""
+    strip = Image.new("RGB", (360, 30), "white")
+    pen, font = ImageDraw.Draw(strip), ImageFont.truetype(findfont("DejaVu Sans"), 15)
+    for right, words, stop in ((125, "pick up at", passenger), (280, "drop off at", destination)):
+        letter, color = list(_STOPS.items())[stop]
+        pen.text((right, 14), words, fill="black", font=font, anchor="rm")
+        pen.rectangle((right + 8, 3, right + 42, 25), fill=color)
+        pen.text((right + 25, 14), letter, fill="black", font=font, anchor="mm")
+    return np.asarray(strip)
 
 
 def draw_masks(ax: Axes, masks: np.ndarray, title: str) -> None:
