@@ -1,18 +1,29 @@
 PYTHON ?= python3
 # EXTRAS=dev,peers adds TorchRL and rl_games to the tests and the benchmarks.
 EXTRAS ?= dev
+# TORCH=cpu takes PyTorch's CPU build. On Linux the usual one brings about 3 GB of CUDA, which nothing here uses.
+TORCH ?= usual
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 BIN := .venv/bin
+PIP := $(BIN)/python -m pip
 INSTALLED := .venv/installed-$(EXTRAS)
 
-.PHONY: book test quick lint bench colab clean
+ifeq ($(filter $(TORCH),cpu usual),)
+$(error TORCH is "$(TORCH)", but must be cpu or usual)
+endif
+
+.PHONY: book lab test quick lint bench colab set-up-cells clean
 
 book: $(INSTALLED)  ## Run the notebooks that have changed, and render the book in _build/html
 	$(BIN)/python -m scripts.build_book
 
+lab: .venv/installed-lab  ## Open the lessons in JupyterLab
+	$(BIN)/jupyter-lab --ServerApp.root_dir=. notebooks/01_why_mask.ipynb
+
 test: lint  ## Everything
 	$(BIN)/pytest -m "not site"
 	$(BIN)/python -m scripts.build_book --fresh
-	$(BIN)/pytest -m site tests/book/test_site.py
+	$(BIN)/pytest -m site tests/book/site
 
 quick: lint  ## For daily work: no notebooks, installs or clusters
 	$(BIN)/pytest -m "not site and not slow"
@@ -28,10 +39,22 @@ bench: $(INSTALLED)  ## Rewrite the figures in book/measured
 colab: $(INSTALLED)  ## Run the committed notebooks alone, in an environment like Colab's
 	$(BIN)/python -m scripts.try_like_colab
 
+set-up-cells: $(INSTALLED)  ## Copy scripts/first_cell.txt into every lesson
+	$(BIN)/python -m scripts.refresh_set_up
+
 clean:
 	rm -rf _build dist
 
-$(INSTALLED): pyproject.toml constraints.txt
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[$(EXTRAS)]"
+# Ask for pip, and not for Python: an interrupted `venv` leaves the one without the other.
+.venv/installed-%: pyproject.toml constraints.txt
+	@$(PIP) --version >/dev/null 2>&1 || $(PYTHON) -c '$(CHECK_VERSION)'
+	$(PIP) --version >/dev/null 2>&1 || $(PYTHON) -m venv .venv
+ifeq ($(TORCH),cpu)
+	$(PIP) install --quiet -c constraints.txt --no-deps --index-url $(TORCH_INDEX) torch
+endif
+	$(PIP) install --quiet -c constraints.txt -e ".[$*]"
 	touch $@
+
+CHECK_VERSION := import sys; (3, 11) <= sys.version_info < (3, 15) or sys.exit( \
+	"The pinned versions need Python 3.11 to 3.14, and this is %d.%d. Name another, as in: make PYTHON=python3.13" \
+	% sys.version_info[:2])

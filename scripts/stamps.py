@@ -85,5 +85,5 @@ def _meaning(path: Path) -> str:
 
 @cache
 def _versions() -> list[str]:
-    names = needed_by(["masktut[lessons,onnx,render]", "ipykernel"])
+    names = needed_by(["masktut[lessons,onnx,render]"])
     return [sys.version, *sorted(f"{name} {metadata.version(name)}" for name in names)]
