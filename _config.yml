@@ -13,8 +13,11 @@ sphinx:
   extra_extensions:
     - sphinx.ext.autodoc
     - sphinx.ext.napoleon
+    - sphinx.ext.viewcode
     - sphinx_reredirects
     - sphinx-mathjax-offline # the default loads MathJax from the network
+  local_extensions:
+    scripts.site: .
   config:
     autodoc_member_order: bysource
     autodoc_typehints: none
@@ -27,6 +30,9 @@ sphinx:
     nb_code_prompt_hide: Hide the code
     html_static_path: [book/static]
     html_css_files: [book.css]
+    html_js_files: [[book.js, { defer: defer }]]
+    # Not on outputs. Where a block has a script that runs alone, that comes last.
+    copybutton_selector: "div:not(.output, .highlight-text) > div.highlight pre:last-of-type"
     html_theme_options:
       navbar_persistent: [] # without this, the menu button is dead on phones
     # Every address that a page has ever had.
@@ -46,7 +52,13 @@ sphinx:
       notebooks/14_masks_that_travel: 12_masks_that_travel.html
       notebooks/15_dqn: 13_dqn.html
 
-# scripts/publish.py writes everything from here on.
+# scripts/publish.py fills in the address below.
+repository:
+  url: ""
+  branch: main
 launch_buttons:
   binderhub_url: ""
   colab_url: ""
+html:
+  baseurl: ""
+  use_repository_button: false

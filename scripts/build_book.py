@@ -16,6 +16,7 @@ import nbformat
 from jupyter_cache import get_cache
 
 from scripts import ROOT
+from scripts.lessons import lessons
 from scripts.stamps import stamp
 
 CACHE = ROOT / "_build" / ".jupyter_cache"
@@ -33,7 +34,7 @@ def main() -> None:
     if arguments.fresh:
         shutil.rmtree(CACHE, ignore_errors=True)
     try:
-        failed = update(sorted(ROOT.glob("notebooks/*.ipynb")), arguments.jobs)
+        failed = update(lessons(), arguments.jobs)
     except KeyboardInterrupt:
         sys.exit("Interrupted. The finished notebooks are kept, and `make book` goes on from there.")
     if failed:

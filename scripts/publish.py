@@ -1,19 +1,25 @@
-"""Write the repository's GitHub address everywhere that it is needed. Run it again if the address changes."""
+"""Write the repository's GitHub address everywhere that it is needed. Run it again if the address changes.
+
+It fills in blanks, and swaps the last address for the new one. Whatever else you have written stays.
+"""
 
 import argparse
 import json
 import re
 import sys
+import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
-from scripts import ROOT
+from scripts import ROOT, links
+from scripts.lessons import FIRST_CELL, dumps, lessons, set_text, set_up_cell, text_of
 
 COLAB = "https://colab.research.google.com"
 BADGE = f"[![Open in Colab]({COLAB}/assets/colab-badge.svg)]"
 ADDRESS = re.compile(
     r"(?:https://(?:www\.)?github\.com/|git@github\.com:)([A-Za-z0-9-]+)/([\w.-]+?)(?:\.git)?/?", re.ASCII
 )
+NO_SOURCE = '\nSOURCE = ""'
 
 
 @dataclass(frozen=True)
@@ -30,8 +36,12 @@ class Repository:
         host = f"{self.owner.lower()}.github.io"
         return f"https://{host}/" if self.name.lower() == host else f"https://{host}/{self.name}/"
 
+    @property
+    def colab(self) -> str:
+        return f"{COLAB}/github/{self.owner}/{self.name}"
+
     def badge(self, notebook: str) -> str:
-        return f"{BADGE}({COLAB}/github/{self.owner}/{self.name}/blob/main/notebooks/{notebook})"
+        return f"{BADGE}({self.colab}/blob/main/notebooks/{notebook})"
 
 
 def main() -> None:
@@ -49,51 +59,90 @@ def main() -> None:
     print(f'Commit, push to main, and set Settings > Pages > Source to "GitHub Actions".\n{repository.book}')
 
 
-def changes(repository: Repository) -> dict[Path, str]:
+def changes(new: Repository) -> dict[Path, str]:
     """The new text of every file that holds the address."""
+    to_fill = blanks(new)
+    texts = {path: path.read_text(encoding="utf-8") for path in (*to_fill, *lessons())}
+    if old := published_at():
+        texts = {path: moved(text, old, new) for path, text in texts.items()}
+    else:
+        texts |= {path: filled(path, texts[path], pairs) for path, pairs in to_fill.items()}
+    return texts | {path: published(path, texts[path], new) for path in lessons()}
+
+
+def published_at() -> Repository | None:
+    """The last address, if there is one."""
+    config = (ROOT / "_config.yml").read_text(encoding="utf-8")
+    found = re.search(rf"^repository:\n(?: .*\n)*? +url: {ADDRESS.pattern}\s", config, re.MULTILINE)
+    return Repository(*found.groups()) if found else None
+
+
+def blanks(repository: Repository) -> dict[Path, dict[str, str]]:
+    """For each file, what stands there while the book has no address, and what takes its place."""
     badge, install = repository.badge("01_why_mask.ipynb"), f"pip install git+{repository.url}"
-    block = r"(?<=<!-- address -->\n).*?(?=<!-- /address -->)"
-    settings = (
-        f'repository:\n  url: {repository.url}\n  branch: main\nlaunch_buttons:\n  binderhub_url: ""\n'
-        f"  colab_url: {COLAB}\nhtml:\n  use_repository_button: true\n  baseurl: {repository.book}\n"
-    )
-    edits = {
-        "scripts/first_cell.txt": (r'(?<=\nSOURCE = ")[^"]*', f"git+{repository.url}"),
-        "_config.yml": (r"(?<=writes everything from here on\.\n).*", settings),
-        "pyproject.toml": (
-            r"(?<=\[project\.urls\]\n).*?(?=\n\[)",
-            f'Documentation = "{repository.book}"\nRepository = "{repository.url}"\n',
-        ),
-        "README.md": (
-            block,
-            f"[Read the book]({repository.book}), or run it: {badge}\n\nWith no clone: `{install}`\n",
-        ),
-        "book/running.md": (
-            block,
-            "Press the rocket at the top of a lesson, choose Colab, and run all cells. "
-            f"To install the package anywhere else, with no clone, run `{install}`.\n",
-        ),
+    own_urls = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"].get("urls", {})
+    urls = {"Documentation": repository.book, "Repository": repository.url}
+    return {
+        FIRST_CELL: {NO_SOURCE: f'\nSOURCE = "git+{repository.url}"'},
+        ROOT / "_config.yml": {
+            ' url: ""': f" url: {repository.url}",
+            ' colab_url: ""': f" colab_url: {COLAB}",
+            ' baseurl: ""': f" baseurl: {repository.book}",
+            " use_repository_button: false": " use_repository_button: true",
+        },
+        ROOT / "pyproject.toml": {
+            "# scripts/publish.py fills these in.\n": "".join(
+                f'{name} = "{url}"\n' for name, url in urls.items() if name not in own_urls
+            )
+        },
+        ROOT / "README.md": {
+            "<!-- address -->": f"[Read the book]({repository.book}), or run it: {badge}\n\n"
+            f"With no clone: `{install}`"
+        },
+        ROOT / "book/running.md": {
+            "This copy of the book has no public address, so it has no Colab buttons. ": (
+                "Press the rocket at the top of a lesson, choose Colab, and run all cells. "
+                f"To install the package anywhere else, with no clone, run `{install}`.\n\n"
+                "For a version of your own there is a longer way. "
+            )
+        },
     }
-    texts = {ROOT / name: replace(ROOT / name, *edit) for name, edit in edits.items()}
-    first_cell = texts[ROOT / "scripts/first_cell.txt"]
-    return texts | {path: published(path, first_cell, repository) for path in ROOT.glob("notebooks/*.ipynb")}
 
 
-def replace(path: Path, pattern: str, new: str) -> str:
-    text, count = re.subn(pattern, lambda _: new, path.read_text(encoding="utf-8"), count=1, flags=re.DOTALL)
-    if not count:
-        sys.exit(f"{path.name} has lost the place for the address, which must match {pattern}")
+def filled(path: Path, text: str, pairs: dict[str, str]) -> str:
+    for blank, value in pairs.items():
+        if blank not in text:
+            sys.exit(
+                f"{path.name} has lost the place for the address: put {blank.strip()!r} back. "
+                "Nothing was changed."
+            )
+        text = text.replace(blank, value, 1)
     return text
 
 
-def published(path: Path, first_cell: str, repository: Repository) -> str:
-    """A notebook with a badge under its introduction, and the new first cell."""
-    notebook = json.loads(path.read_text(encoding="utf-8"))
-    title, setup = notebook["cells"][:2]
-    introduction = "".join(title["source"]).partition(BADGE)[0].rstrip()
-    title["source"] = f"{introduction}\n\n{repository.badge(path.name)}".splitlines(keepends=True)
-    setup["source"] = first_cell.strip().splitlines(keepends=True)
-    return json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"
+def moved(text: str, old: Repository, new: Repository) -> str:
+    """With the new address for the old. One that only starts alike, such as ``old.url + "-2"``, stays."""
+    end, page = r"(?=\.git\b|(?!\.?[\w-]))", r"(?=notebooks/|book/|(?![\w-]))"
+    swaps = {old.url: (new.url, end), old.colab: (new.colab, end), old.book: (new.book, page)}
+    pattern = "|".join(re.escape(address) + after for address, (_, after) in swaps.items())
+    return re.sub(pattern, lambda found: swaps[found[0]][0], text)
+
+
+def published(path: Path, text: str, repository: Repository) -> str:
+    """A lesson that works alone: with a badge, a source to install from, and links to the site."""
+    notebook = json.loads(text)
+    prose = [cell for cell in notebook["cells"] if cell["cell_type"] == "markdown"]
+    for cell in prose:
+        set_text(cell, links.absolute(text_of(cell), repository.book))
+    if prose and not any(BADGE in text_of(cell) for cell in prose):
+        set_text(prose[0], f"{text_of(prose[0])}\n\n{repository.badge(path.name)}")
+    elif prose:
+        # A lesson that began as a copy of another has that one's badge.
+        any_badge = re.escape(repository.badge("NAME")).replace("NAME", r"\w+\.ipynb")
+        set_text(prose[0], re.sub(any_badge, repository.badge(path.name), text_of(prose[0]), count=1))
+    if set_up := set_up_cell(notebook):
+        set_text(set_up, text_of(set_up).replace(NO_SOURCE, f'\nSOURCE = "git+{repository.url}"'))
+    return dumps(notebook)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ import tempfile
 from pathlib import Path
 
 from scripts import ROOT
+from scripts.lessons import lessons
 
 # From googlecolab/backend-info, August 2026. Colab has neither Stable-Baselines3 nor PettingZoo.
 COLAB = [
@@ -43,7 +44,7 @@ def main() -> None:
         )
         before = installed(programs)
         content.mkdir()
-        notebooks = arguments.notebooks or sorted(ROOT.glob("notebooks/*.ipynb"))
+        notebooks = arguments.notebooks or lessons()
         failed = [path.name for path in notebooks if not passes(Path(shutil.copy(path, content)), programs)]
         after = installed(programs)
 

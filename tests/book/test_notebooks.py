@@ -3,20 +3,25 @@
 import ast
 import re
 import tomllib
+from importlib import metadata
 
 import nbformat
 import pytest
 import yaml
+from packaging.utils import canonicalize_name
 
+from scripts import links
 from scripts.build_book import stated_seconds
+from scripts.stamps import files_used, needed_by
 from tests.checkout import ROOT
 
 FIRST_CELL = (ROOT / "scripts/first_cell.txt").read_text().strip()
 PARTS = yaml.safe_load((ROOT / "_toc.yml").read_text())["parts"]
+OWNERS = metadata.packages_distributions()
 ENDS_OF_PARTS = [part["chapters"][-1]["file"] for part in PARTS]
 
 
-@pytest.fixture(params=sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+@pytest.fixture(params=sorted(ROOT.glob("notebooks/[0-9][0-9]_*.ipynb")), ids=lambda path: path.stem)
 def path(request):
     return request.param
 
@@ -25,19 +30,26 @@ def path(request):
 def cells(path):
     notebook = nbformat.read(path, as_version=4)
     nbformat.validate(notebook)
+    # Once the book is published, links between lessons lead to the site.
+    for cell in notebook.cells:
+        cell.source = re.sub(r"\(https://[^)]*/notebooks/(\w+)\.html", r"(\1.ipynb", cell.source)
     return notebook.cells
 
 
 def test_is_listed(path):
     for listing in ("_toc.yml", "README.md", "book/index.md"):
-        assert f"notebooks/{path.stem}" in (ROOT / listing).read_text(encoding="utf-8")
+        assert f"notebooks/{path.stem}" in (ROOT / listing).read_text(encoding="utf-8"), (
+            f"list it in {listing}"
+        )
+    first = (ROOT / "notebooks/01_why_mask.ipynb").read_text(encoding="utf-8")
+    assert path.stem == "01_why_mask" or path.stem in first, "add it to the map in lesson 1"
 
 
 def test_opens_and_closes_like_the_others(path, cells):
     assert re.match(
         r"# .*\*\*Afterwards you can\*\*.*\*\*Builds on\*\*.*\*\*Runs in\*\*", cells[0].source, re.S
     )
-    assert cells[1].source == FIRST_CELL
+    assert cells[1].source == FIRST_CELL, "run `make set-up-cells`"
     prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
     headings = re.findall(r"^## (?!Reference: )(.*)", prose, re.MULTILINE)
     questions = ["Questions on this part"] * (f"notebooks/{path.stem}" in ENDS_OF_PARTS)
@@ -85,6 +97,26 @@ def test_a_lessons_number_agrees_with_its_link(cells):
         assert int(number) == int(target)
 
 
+def test_publishing_can_reach_every_link(cells):
+    for cell in cells:
+        text = links.unlinked(cell.source) if cell.cell_type == "markdown" else cell.source
+        assert not re.search(r"\]\((?!https:)[\w./]+\.(ipynb|md)", text)
+
+
+def test_imports_only_what_its_documented_extras_bring(path, cells):
+    page = (ROOT / "book/running.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| `(render|onnx)` \|.*? for lessons? ([\d, and]+)", page, re.MULTILINE)
+    extras = [extra for extra, numbers in rows if int(path.stem[:2]) in map(int, re.findall(r"\d+", numbers))]
+    code = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
+    helpers = [file.read_text(encoding="utf-8") for file in files_used(code, ROOT / "src")]
+    modules = set(re.findall(r"^(?:import|from) (\w+)", "\n".join([code, *helpers]), re.MULTILINE))
+    # Gymnasium imports pygame to draw, and PettingZoo's board games do so at once.
+    modules |= {"pygame"} if re.search(r"\bdrive\(.*plots|\.render\(|classic/", code) else set()
+    brought = needed_by([f"masktut[{','.join(['lessons', *extras])}]"])
+    for module in modules & OWNERS.keys():
+        assert brought & set(map(canonicalize_name, OWNERS[module])), module
+
+
 def test_has_a_diagram(cells):
     assert any("diagrams." in cell.source for cell in cells if cell.cell_type == "code")
 
@@ -101,7 +133,7 @@ def test_the_first_cell_brings_the_lessons_extra():
     names = {
         re.match(r"[\w-]+", need)[0] for extra in ("plot", "lessons", "render") for need in extras[extra]
     }
-    assert all(f'"{name}"' in FIRST_CELL for name in names - {"ipython"})  # a notebook has IPython already
+    assert all(f'"{name}"' in FIRST_CELL for name in names - {"ipython", "ipykernel"})  # a notebook has these
 
 
 @pytest.mark.parametrize(
@@ -124,7 +156,7 @@ def test_where_the_first_cell_installs_from(tmp_path, monkeypatch, wheel, variab
     assert not commands  # masktut is installed here
     monkeypatch.setattr("importlib.metadata.distributions", lambda name: iter(()))
     if expected is None:
-        with pytest.raises(RuntimeError, match="Upload a masktut wheel"):
+        with pytest.raises(RuntimeError, match=r"pip wheel --no-deps \..*Files panel"):
             exec(unpublished, {})
     else:
         exec(unpublished, {})
