@@ -11,7 +11,7 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from sb3_contrib.common.maskable.utils import get_action_masks, is_masking_supported
-from stable_baselines3.common.vec_env import DummyVecEnv, VecEnvWrapper, VecNormalize
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnvWrapper, VecNormalize
 
 from masktut import (
     EmptyMaskError,
@@ -75,8 +75,15 @@ def test_entry_runs_on_its_own_after_the_setup(heading):
     text = (SETUP + entry).replace("```", "\n")
     examples = doctest.DocTestParser().get_doctest(text, {}, heading, None, None)
     runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
-    with np.printoptions():  # the setup changes them
-        assert runner.run(examples).failed == 0
+    assert runner.run(examples).failed == 0
+
+
+@pytest.mark.slow
+def test_a_subprocess_hides_the_envs_error():
+    venv = SubprocVecEnv([lambda: gym.make("Taxi-v4")])
+    venv.reset()
+    with pytest.raises((EOFError, BrokenPipeError, ConnectionResetError)):
+        venv.step([6])
 
 
 def test_predict_with_masks_always_takes_the_allowed_action():

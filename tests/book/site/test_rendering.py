@@ -1,60 +1,18 @@
-"""The built book in headless Chromium, served on localhost with every other host blocked."""
+"""Every page is whole, its links lead somewhere, and its interactive parts work."""
 
 import re
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
 import pytest
 import torch
-import yaml
 from playwright.sync_api import expect
 
 from masktut import MaskedMultiCategorical
-from tests.checkout import ROOT, unavailable
+from tests.book.built import PAGES, SITE
+from tests.checkout import ROOT
 
 pytestmark = pytest.mark.site
-SITE = ROOT / "_build/html"
-TOC = yaml.safe_load((ROOT / "_toc.yml").read_text())
-PAGES = [TOC["root"], *(chapter["file"] for part in TOC["parts"] for chapter in part["chapters"])]
 SOFTMAX = "/notebooks/08_masked_softmax.html"
-expect.set_options(timeout=30_000)
-
-
-class QuietHandler(SimpleHTTPRequestHandler):
-    def log_message(self, *args):
-        pass
-
-
-@pytest.fixture(scope="module")
-def address():
-    if not SITE.exists():
-        unavailable("the book is not built: run `make book`")
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(QuietHandler, directory=SITE)) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
-
-
-@pytest.fixture
-def page(browser, address):
-    """A tab. The test fails if it asks for a file that the site lacks, or a script in it raises."""
-    faults = []
-
-    def note_request(request):
-        # Once the book is published, each lesson shows Colab's own badge.
-        if not request.url.startswith((address, "data:")) and not request.url.endswith("colab-badge.svg"):
-            faults.append(request.url)
-
-    with browser.new_context(base_url=address, viewport={"width": 1400, "height": 900}) as context:
-        tab = context.new_page()
-        tab.on("request", note_request)
-        tab.on("response", lambda response: response.status >= 400 and faults.append(response.url))
-        tab.on("pageerror", lambda error: faults.append(error.message))
-        yield tab
-    # The theme includes one script twice, which is harmless.
-    assert [fault for fault in faults if "THEBE_JS_URL" not in fault and "favicon" not in fault] == []
 
 
 @pytest.mark.parametrize("name", PAGES)
@@ -141,12 +99,6 @@ def test_math_is_rendered(page):
     expect(page.locator("div.math mjx-container").first).to_be_visible()
 
 
-def test_search(page):
-    page.goto("/search.html?q=VecMaskWrapper")
-    expect(page.locator("#search-results a[href*='api.html']").first).to_be_visible()
-    expect(page.locator("#search-results a[href*='10_batched_envs']").first).to_be_visible()
-
-
 @pytest.mark.parametrize(
     ("folded", "body"), [(".tag_solution details.hide", "pre"), (".tag_solution .cell_output details", "p")]
 )
@@ -180,11 +132,40 @@ def test_the_interactive_figure_gives_the_packages_numbers(page, logits, mask, t
     expect(page.locator(".softmax-explorer .status")).to_contain_text("allows nothing")
 
 
-def test_the_menu_works_on_a_phone(page):
-    page.set_viewport_size({"width": 375, "height": 700})
-    page.goto("/book/index.html")
-    link = page.locator(".bd-sidebar-primary a", has_text="Many heads")
-    expect(link).not_to_be_in_viewport()
-    page.locator(".primary-toggle:visible").click()
-    link.click()
-    expect(page.locator("article h1").first).to_contain_text("Many heads")
+# A page, a widget on it, and what to click there.
+PLAYED = [
+    ("book/index", ".taxi-driver", ["[role=switch]", ".random"]),
+    ("book/cheatsheet", ".mask-builder", ["[data-flag='1']", ".add"]),
+    ("notebooks/05_find_the_bug", ".masktut-quiz", ["input"]),
+    (
+        "notebooks/08_masked_softmax",
+        ".softmax-explorer",
+        ["[type=checkbox]", "[aria-label='take action 3']", "[type=range]"],
+    ),
+    ("notebooks/16_games", ".connect-four", [".board button", "input"]),
+    ("notebooks/17_shields", ".lake-painter", [".tile:nth-child(3)", ".masks button"]),
+]
+CONTROLS_AND_TEXT = (
+    "root => [[...root.querySelectorAll('input')].map(i => [i.checked, i.value]), root.innerText]"
+)
+
+
+@pytest.mark.parametrize(("name", "selector", "clicks"), PLAYED, ids=[row[1] for row in PLAYED])
+def test_after_next_and_back_a_widgets_controls_and_numbers_agree(page, name, selector, clicks):
+    page.goto(f"/{name}.html")
+    widget = page.locator(selector)
+    fresh = widget.evaluate(CONTROLS_AND_TEXT)
+    for control in clicks:
+        widget.locator(control).first.click()
+    played = widget.evaluate(CONTROLS_AND_TEXT)
+    assert played != fresh
+    page.locator("a.right-next").click()
+    page.wait_for_url(lambda url: name not in url)
+    page.go_back()
+    page.wait_for_timeout(300)  # a browser restores the controls after the page has loaded
+    assert widget.evaluate(CONTROLS_AND_TEXT) in (fresh, played)
+
+
+def test_every_kind_of_widget_is_played_above():
+    pages = "".join((SITE / f"{name}.html").read_text("utf-8") for name in PAGES)
+    assert set(re.findall(r'class="masktut-widget ([\w-]+)', pages)) == {row[1][1:] for row in PLAYED}

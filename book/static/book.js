@@ -1,0 +1,49 @@
+// What each page does in the browser. The styles are in book.css.
+(() => {
+  const article = document.querySelector("article.bd-article");
+  if (!article) return;
+
+  // The download button saves the copy of the source that scripts/site/downloads.py put in the page.
+  const source = document.getElementById("page-source");
+  for (const button of source ? document.querySelectorAll(".btn-download-source-button") : []) {
+    Object.assign(button, { href: source.href, download: source.download, target: "" });
+  }
+
+  // A table that does not fit becomes a card for each row, so that no column is out of sight.
+  for (const table of article.querySelectorAll("table.table")) {
+    const names = [...table.querySelectorAll("thead th")], frame = table.parentElement;
+    for (const cell of table.querySelectorAll("tbody td")) {
+      const label = document.createElement("div"), value = document.createElement("div");
+      label.className = "column-name";
+      label.append(...(names[cell.cellIndex]?.cloneNode(true).childNodes ?? []));
+      value.append(...cell.childNodes);
+      cell.append(label, value);
+    }
+    const fit = () => {
+      table.classList.remove("cards");
+      table.classList.toggle("cards", frame.scrollWidth > frame.clientWidth + 1);
+    };
+    // Formulas change the table's width when they are drawn. Changing a size within the callback would be an error.
+    const watcher = new ResizeObserver(() => requestAnimationFrame(fit));
+    [frame, table].forEach((part) => watcher.observe(part));
+  }
+
+  // A picture opens at its full size, in a dialog that scrolls.
+  const dialog = document.body.appendChild(document.createElement("dialog"));
+  dialog.className = "enlarged";
+  dialog.ariaLabel = "The picture at full size";
+  dialog.innerHTML = '<button type="button">✕ Close</button><p>Swipe or scroll to see all of it.</p><div tabindex="0"><img></div>';
+  dialog.addEventListener("click", () => dialog.close());
+  // The theme would take an arrow key to mean the next page.
+  dialog.addEventListener("keydown", (event) => event.stopPropagation());
+  for (const picture of article.querySelectorAll("img:not(a img)")) {
+    const button = Object.assign(document.createElement("button"), { type: "button", className: "enlarge" });
+    picture.replaceWith(button);
+    button.append(picture, Object.assign(document.createElement("span"), { textContent: "⤢ Enlarge" }));
+    button.addEventListener("click", () => {
+      Object.assign(dialog.querySelector("img"), { src: picture.src, alt: picture.alt });
+      dialog.showModal();
+      dialog.querySelector("div").scrollTo(0, 0);
+    });
+  }
+})();

@@ -1,0 +1,92 @@
+// Takes over the search page. Sphinx finds whole pages that hold every word, so it misses a pasted error, which
+// has the reader's own names and numbers in it. This ranks the SECTIONS of scripts/site/search.py, by BM25.
+(() => {
+  const stemmer = new Stemmer(), stems = new Map();
+  const WORD = /[\p{L}_][\p{L}\p{N}_]*/gu;
+
+  function stem(word) {
+    if (!stems.has(word)) stems.set(word, stemmer.stemWord(word.toLowerCase()));
+    return stems.get(word);
+  }
+
+  // "LSTM" should find SelfMaskingLstmPolicy, and "zoo" rl_zoo3.
+  const partsOf = (word) => (/_|\d|.[A-Z]/.test(word) && word.match(/[A-Z]+(?![a-z])|[A-Z]?[a-z]+/g)) || [];
+  // Pairs of neighbours make a phrase count for more than its words do when they are scattered.
+  const pairsOf = (terms) => terms.slice(1).map((term, i) => `${terms[i]} ${term}`);
+
+  function field(text) {
+    const words = text.match(WORD) ?? [], terms = words.map(stem), counts = new Map();
+    const add = (weight) => (term) => counts.set(term, (counts.get(term) ?? 0) + weight);
+    [...terms, ...pairsOf(terms)].forEach(add(1));
+    words.flatMap(partsOf).map(stem).forEach(add(0.5));
+    return { counts, length: words.length };
+  }
+
+  const index = SECTIONS.map((section) => ({
+    section, title: field(section.title), text: field(section.text), above: field(`${section.above} ${section.address.split(".")[0]}`),
+  }));
+  const holders = (term) => index.filter(({ title, text }) => title.counts.has(term) || text.counts.has(term)).length;
+
+  // Each further mention adds less, and a mention in a long field less than in a short one.
+  function evidence({ counts, length }, term, usualLength) {
+    const count = counts.get(term) ?? 0;
+    return count / (count + 1.2 * (0.4 + (0.6 * length) / usualLength));
+  }
+
+  // People search to mend something, and seldom for a lesson's closing lists.
+  function standing({ address, title }) {
+    if (address.startsWith("book/troubleshooting")) return 1.3;
+    return /^(Exercises|Sources|Summary)$/.test(title) || /^book\/(references|contributing)/.test(address) ? 0.7 : 1;
+  }
+
+  // A word that the book lacks is tried as the start of a longer one, and by its parts.
+  function readings(word) {
+    if (holders(stem(word))) return [stem(word)];
+    const longer = word.length < 4 ? [] : [...stems].filter(([known]) => known.toLowerCase().startsWith(word.toLowerCase()));
+    return longer.length ? longer.map(([, term]) => term) : partsOf(word).map(stem);
+  }
+
+  function rank(query) {
+    const words = query.match(WORD) ?? [];
+    const weights = [...new Set([...words.flatMap(readings), ...pairsOf(words.map(stem))])].map((term) =>
+      [term, Math.log(1 + index.length / (holders(term) + 0.5)) * (term.includes(" ") ? 0.6 : 1)]);
+    const scored = index.map(({ section, title, text, above }) => ({
+      section,
+      score: standing(section) * weights.reduce((sum, [term, weight]) =>
+        sum + weight * (1.5 * evidence(title, term, 6) + evidence(text, term, 150) + 0.7 * evidence(above, term, 8)), 0),
+    }));
+    const best = Math.max(...scored.map(({ score }) => score));
+    const hits = scored.filter(({ score }) => score > best / 4).sort((a, b) => b.score - a.score).slice(0, 20);
+    return { sections: hits.map(({ section }) => section), weights: new Map(weights) };
+  }
+
+  const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
+
+  // The text around the rarest matching word, or its start if that word is in the title.
+  function excerpt(title, text, weights) {
+    const weightOf = (word) => (stopwords.includes(word.toLowerCase()) ? 0 : weights.get(stem(word)) ?? 0);
+    const rarest = [...`${title} ${text}`.matchAll(WORD)].reduce((a, b) => (weightOf(b[0]) > weightOf(a[0]) ? b : a), { 0: "", index: 0 });
+    const from = rarest.index - title.length - 80;
+    const start = from < 0 ? 0 : text.indexOf(" ", from), end = text.indexOf(" ", start + 200);
+    const shown = `${start > 0 ? "…" : ""}${end < 0 ? text.slice(start) : `${text.slice(start, end)} …`}`;
+    const paragraph = element("p", { className: "context" });
+    paragraph.append(...shown.split(new RegExp(`(${WORD.source})`, "u")).map((piece, i) =>
+      (i % 2 && weightOf(piece) > 2 ? element("span", { className: "highlighted", textContent: piece }) : piece)));
+    return paragraph;
+  }
+
+  Search.query = (query) => {
+    const { sections, weights } = rank(query);
+    document.getElementById("search-progress")?.replaceChildren();
+    Search.stopPulse();
+    Search.title.textContent = "Results";
+    Search.status.replaceChildren(sections.length ? "The best matches come first." : "Nothing matches.", " You can also go through the ",
+      element("a", { href: "book/troubleshooting.html", textContent: "list of symptoms and errors" }), ".");
+    Search.output.replaceChildren(...sections.map(({ address, above, title, text }) => {
+      const item = element("li");
+      item.append(element("div", { className: "above", textContent: above }), element("a", { href: address, textContent: title }),
+        excerpt(title, text, weights));
+      return item;
+    }));
+  };
+})();

@@ -1,0 +1,114 @@
+"""What people type, and the sections that answer it. One of those must be among the first two hits."""
+
+import doctest
+import re
+
+import pytest
+from bs4 import BeautifulSoup
+from playwright.sync_api import expect
+
+import masktut
+from tests.book.built import SITE, on_disk
+
+pytestmark = pytest.mark.site
+ANSWERS = {
+    "Simplex": "#to-satisfy-the-constraint-simplex",
+    "Environment does not support action masking": "#environment-does-not-support",
+    "DQN": "13_dqn|#with-stable-baselines3-s-dqn",
+    "LSTM": "#with-an-lstm|#masktut.SelfMaskingLstmPolicy",
+    "ONNX": "#after-an-export-to-onnx|#ship-it",
+    "SuperSuit": "#many-agents-with-supersuit",
+    "ActionMasker": "#if-the-env-is-not-yours|from-actionmasker",
+    "SubprocVecEnv": "under-subprocvecenv",
+    "No module named masktut": "#no-module-named-masktut",
+    "ModuleNotFoundError: No module named 'pygame'": "#no-module-named-pygame",
+    "AttributeError: 'OrderEnforcing' object has no attribute 'action_masks'": "#timelimit-object-has-no",
+    "RuntimeError: shape '[-1, 37]' is invalid for input of size 1200": "#setting-an-array-element",
+    "masktut.errors.MaskError: mask has shape (9, 4), but Discrete(9) needs 9 flags": "#mask-has-shape",
+    "mask too strict": "the-mask-is-too-strict",
+    "illegal actions during evaluation": "#only-after-training",
+    "loss is nan": "is-nan",
+    "self-play": "#self-play|#term-Self-play",
+    "continuous action": "18_continuous",
+    "colab": "#the-lessons-on-colab",
+    "rllib": "cheatsheet.html#rllib",
+    "Subproc": "under-subprocvecenv",
+}
+
+
+def first_two(page, query):
+    page.evaluate("query => Search.query(query)", query)
+    return page.eval_on_selector_all("#search-results li a", "all => all.slice(0, 2).map(a => a.href)")
+
+
+@pytest.fixture
+def search(page):
+    page.goto(on_disk("search.html?q=mask"))
+    expect(page.locator("#search-results li").first).to_be_visible()
+    return lambda query: " ".join(first_two(page, query))
+
+
+def test_typed_queries(search):
+    assert {
+        query: search(query) for query, answer in ANSWERS.items() if not re.search(answer, search(query))
+    } == {}
+
+
+def test_each_public_name_finds_its_entry(search):
+    names = {*masktut.__all__} - {"taxi"}
+    assert [name for name in names if f"api.html#masktut.{name}" not in search(name)] == []
+
+
+def test_each_symptom_and_each_error_on_the_troubleshooting_page_finds_its_entry(search):
+    page = BeautifulSoup((SITE / "book/troubleshooting.html").read_text("utf-8"), "html.parser")
+    queries = {}
+    for entry in page.select("section:has(> h3)"):
+        queries[entry.h3.text] = entry["id"]
+        blocks = "\n".join(block.text for block in entry.select("pre:not(.script)"))
+        # Where the heading is a symptom, the error in its example may have an entry of its own.
+        if (
+            entry.h3.select("code")
+            and entry.parent["id"].startswith(("errors", "warnings"))
+            and "EOF" not in entry.h3.text
+        ):
+            queries |= {
+                e.exc_msg: entry["id"] for e in doctest.DocTestParser().get_examples(blocks) if e.exc_msg
+            }
+    assert len(queries) > 65
+    assert {
+        query: search(query) for query, anchor in queries.items() if f"#{anchor}" not in search(query)
+    } == {}
+
+
+@pytest.mark.parametrize("where", [on_disk, "/{}".format], ids=["from disk", "served"])
+def test_the_search_box_lands_on_the_answer(page, where):
+    page.goto(where("notebooks/01_why_mask.html"))
+    page.locator(".search-button__button:visible").first.click()
+    page.keyboard.type("Simplex")
+    page.keyboard.press("Enter")
+    hit = page.locator("#search-results li").first
+    expect(hit.locator(".context")).to_contain_text("Cause.")
+    hit.locator("a").click()
+    expect(page.locator("article h3", has_text="Simplex")).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("query", ["xyzzyq", "<xyzzyq>", "(((", "404"])
+def test_a_query_that_finds_nothing_says_where_else_to_look(page, query):
+    page.goto(f"/search.html?q={query}")
+    expect(page.locator("#search-results")).to_contain_text("Nothing matches.")
+    expect(page.locator("#search-results a")).to_have_count(1)
+
+
+def test_search_gives_no_exercise_away():
+    index = (SITE / "_static/sections.js").read_text("utf-8")
+    assert "This one keeps some records" in index
+    assert "step copies the stock before it changes" not in index
+
+
+def test_troubleshooting_opens_with_a_list_of_its_entries(page):
+    page.goto("/book/troubleshooting.html")
+    listed = page.locator("article nav.contents li li a")
+    expect(listed.first).to_be_in_viewport()
+    assert listed.all_text_contents() == [
+        text.rstrip("#") for text in page.locator("article h3").all_text_contents()
+    ]

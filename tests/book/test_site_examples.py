@@ -1,0 +1,49 @@
+"""The scripts behind the copy buttons. tests/book/site/test_copying.py runs them from the clipboard."""
+
+import doctest
+import re
+
+import pytest
+
+from scripts.site import examples
+from tests.checkout import ROOT
+
+FIRST = """
+>>> from math import floor, pi
+>>> unused, items = 1, "an older value"
+>>> items = [pi]
+>>> _ = items.append(2)
+>>> items[5]
+Traceback (most recent call last):
+IndexError: list index out of range
+"""
+SECOND = """
+>>> def twice(unused):
+...     return 2 * unused
+>>> twice(len(items))  # a comment
+4
+"""
+
+
+def test_a_script_has_what_its_block_needs_and_no_more():
+    first, second = examples.scripts([FIRST, SECOND])
+    assert first.endswith("try:\n    items[5]\nexcept Exception as error:\n    print(repr(error))")
+    assert second.split("\n\n") == [
+        "from math import pi",
+        "items = [pi]\n_ = items.append(2)",
+        "def twice(unused):\n    return 2 * unused",
+        "print(twice(len(items)))  # a comment",
+    ]
+
+
+@pytest.mark.parametrize("page", ["troubleshooting", "cheatsheet"])
+def test_each_block_gives_the_output_on_show_from_those_lines_alone(page):
+    text = (ROOT / f"book/{page}.md").read_text(encoding="utf-8")
+    runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
+    earlier = []
+    for block in re.findall(r"```pycon\n(.*?)```", text, re.DOTALL):
+        names = {}
+        exec("\n".join(examples.needed(examples.statements(block), earlier)), names)
+        assert runner.run(doctest.DocTestParser().get_doctest(block, names, page, None, None)).failed == 0
+        earlier += examples.statements(block)
+    assert earlier
