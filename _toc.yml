@@ -38,6 +38,7 @@ parts:
   - caption: Look it up
     chapters:
       - file: book/running
+      - file: book/which_tool
       - file: book/troubleshooting
       - file: book/cheatsheet
       - file: book/api
