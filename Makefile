@@ -18,7 +18,7 @@ book: $(INSTALLED)  ## Run the notebooks that have changed, and render the book 
 	$(BIN)/python -m scripts.build_book
 
 lab: .venv/installed-lab  ## Open the lessons in JupyterLab
-	$(BIN)/jupyter-lab --ServerApp.root_dir=. notebooks/01_why_mask.ipynb
+	$(BIN)/jupyter-lab --LabApp.default_url=/lab/tree/notebooks/01_why_mask.ipynb
 
 test: lint  ## Everything
 	$(BIN)/pytest -m "not site"
@@ -45,8 +45,9 @@ set-up-cells: $(INSTALLED)  ## Copy scripts/first_cell.txt into every lesson
 clean:
 	rm -rf _build dist
 
-# Ask for pip, and not for Python: an interrupted `venv` leaves the one without the other.
+# Ctrl-C can leave a Python with no pip, or half a package that pip takes for whole. Such a one has no INSTALLER.
 .venv/installed-%: pyproject.toml constraints.txt
+	@for info in .venv/lib/*/site-packages/*.dist-info; do test -e "$$info/INSTALLER" || rm -rf "$$info"; done
 	@$(PIP) --version >/dev/null 2>&1 || $(PYTHON) -c '$(CHECK_VERSION)'
 	$(PIP) --version >/dev/null 2>&1 || $(PYTHON) -m venv .venv
 ifeq ($(TORCH),cpu)

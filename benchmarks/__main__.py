@@ -49,7 +49,9 @@ def write_dependent_heads() -> None:
             f"**{ratio:.2f}** ({low:.2f} to {high:.2f})",
             f"{size / 1e6:.1f} MB",
         ]
-        rows.append([race.work, f"{product:,}" if product < 1e9 else f"10^{len(str(product)) - 1}", *cost])
+        rows.append(
+            [race.work, f"{product:,}" if product < 1e9 else f"$10^{{{len(str(product)) - 1}}}$", *cost]
+        )
     header = [
         "Different items",
         "Logits of a joint head",

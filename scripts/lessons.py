@@ -1,6 +1,7 @@
 """The lessons' files: which they are, and how to edit one and leave the rest of it as it was."""
 
 import json
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +10,21 @@ import yaml
 from scripts import ROOT
 
 Cell = dict[str, Any]
+TITLE = "# @title Set up:"
 FIRST_CELL = ROOT / "scripts" / "first_cell.txt"
 
 
+@cache
+def pages() -> list[str]:
+    """What the table of contents lists, such as ``notebooks/01_why_mask``."""
+    toc = yaml.safe_load((ROOT / "_toc.yml").read_text(encoding="utf-8"))
+    files = [chapter["file"] for part in toc["parts"] for chapter in part["chapters"] if "file" in chapter]
+    return [file.removesuffix(".ipynb").removesuffix(".md") for file in (toc["root"], *files)]
+
+
 def lessons() -> list[Path]:
-    """The notebooks in the table of contents. Any other in their folder is a reader's own."""
-    parts = yaml.safe_load((ROOT / "_toc.yml").read_text(encoding="utf-8"))["parts"]
-    names = [chapter["file"].removesuffix(".ipynb") for part in parts for chapter in part["chapters"]]
-    return [ROOT / f"{name}.ipynb" for name in names if name.startswith("notebooks/")]
+    """The notebooks among those. Any other in their folder is a reader's own."""
+    return [path for name in pages() if (path := ROOT / f"{name}.ipynb").exists()]
 
 
 def text_of(cell: Cell) -> str:
@@ -30,7 +38,7 @@ def set_text(cell: Cell, text: str) -> None:
 def set_up_cell(notebook: dict[str, Any]) -> Cell | None:
     """Found by its title, as a reader may have put cells of their own above it."""
     code = (cell for cell in notebook["cells"] if cell["cell_type"] == "code")
-    return next((cell for cell in code if text_of(cell).startswith("# @title Set up:")), None)
+    return next((cell for cell in code if TITLE in text_of(cell)), None)
 
 
 def dumps(notebook: dict[str, Any]) -> str:

@@ -2,22 +2,29 @@
 
 import posixpath
 import re
+from collections.abc import Callable
 
-_RELATIVE = re.compile(
-    r"\[(?P<text>[^\[\]]+)\]\((?P<page>\d\d_\w+|\.\./book/\w+)\.(?:ipynb|md)(?P<part>#[\w-]+)?\)"
+from scripts.lessons import pages
+
+# Code comes first, so that what looks like a link within it is passed over.
+_CODE_OR_LINK = re.compile(
+    r"(`+).*?\1|\[(?P<text>[^\[\]]+)\]\((?P<page>[\w./]+)\.(?:ipynb|md)(?P<part>#[\w-]+)?\)", re.DOTALL
 )
 
 
 def absolute(markdown: str, book: str) -> str:
     """With those links leading to the site at the address ``book``."""
-
-    def link(found: re.Match[str]) -> str:
-        page = posixpath.normpath(f"notebooks/{found['page']}")
-        return f"[{found['text']}]({book}{page}.html{found['part'] or ''})"
-
-    return _RELATIVE.sub(link, markdown)
+    return _rewritten(markdown, lambda text, target: f"[{text}]({book}{target})")
 
 
 def unlinked(markdown: str) -> str:
     """With those links as plain words, for a book that has no address."""
-    return _RELATIVE.sub(r"\g<text>", markdown)
+    return _rewritten(markdown, lambda text, target: text)
+
+
+def _rewritten(markdown: str, write: Callable[[str, str], str]) -> str:
+    def link(found: re.Match[str]) -> str:
+        page = found["page"] and posixpath.normpath(f"notebooks/{found['page']}")
+        return write(found["text"], f"{page}.html{found['part'] or ''}") if page in pages() else found[0]
+
+    return _CODE_OR_LINK.sub(link, markdown)

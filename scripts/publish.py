@@ -66,14 +66,23 @@ def changes(new: Repository) -> dict[Path, str]:
     if old := published_at():
         texts = {path: moved(text, old, new) for path, text in texts.items()}
     else:
-        texts |= {path: filled(path, texts[path], pairs) for path, pairs in to_fill.items()}
+        for path, pairs in to_fill.items():
+            for blank, value in pairs.items():
+                texts[path] = texts[path].replace(blank, value, 1)
+    # The package's metadata may have addresses of the reader's own.
+    for path in to_fill:
+        if new.url not in texts[path] and path.name != "pyproject.toml":
+            sys.exit(
+                f"Nothing was changed. {path.name} has lost its place for the address: write {new.url} there."
+            )
     return texts | {path: published(path, texts[path], new) for path in lessons()}
 
 
 def published_at() -> Repository | None:
     """The last address, if there is one."""
-    config = (ROOT / "_config.yml").read_text(encoding="utf-8")
-    found = re.search(rf"^repository:\n(?: .*\n)*? +url: {ADDRESS.pattern}\s", config, re.MULTILINE)
+    found = re.search(
+        rf'^SOURCE = "git\+{ADDRESS.pattern}"', FIRST_CELL.read_text(encoding="utf-8"), re.MULTILINE
+    )
     return Repository(*found.groups()) if found else None
 
 
@@ -100,29 +109,20 @@ def blanks(repository: Repository) -> dict[Path, dict[str, str]]:
             f"With no clone: `{install}`"
         },
         ROOT / "book/running.md": {
+            "<!-- address -->": f"To get one, run `git clone {repository.url}`. With no clone: `{install}`",
             "This copy of the book has no public address, so it has no Colab buttons. ": (
-                "Press the rocket at the top of a lesson, choose Colab, and run all cells. "
-                f"To install the package anywhere else, with no clone, run `{install}`.\n\n"
+                "Press the rocket at the top of a lesson, choose Colab, and run all cells.\n\n"
                 "For a version of your own there is a longer way. "
-            )
+            ),
         },
     }
 
 
-def filled(path: Path, text: str, pairs: dict[str, str]) -> str:
-    for blank, value in pairs.items():
-        if blank not in text:
-            sys.exit(
-                f"{path.name} has lost the place for the address: put {blank.strip()!r} back. "
-                "Nothing was changed."
-            )
-        text = text.replace(blank, value, 1)
-    return text
-
-
 def moved(text: str, old: Repository, new: Repository) -> str:
     """With the new address for the old. One that only starts alike, such as ``old.url + "-2"``, stays."""
-    end, page = r"(?=\.git\b|(?!\.?[\w-]))", r"(?=notebooks/|book/|(?![\w-]))"
+    end = r"(?=\.git\b|(?!\.?[\w-]))"
+    # A book at the root of its owner's site shares that address with all their other pages.
+    page = r'(?=notebooks/|book/|[\s)"])' if old.book.endswith(".github.io/") else ""
     swaps = {old.url: (new.url, end), old.colab: (new.colab, end), old.book: (new.book, page)}
     pattern = "|".join(re.escape(address) + after for address, (_, after) in swaps.items())
     return re.sub(pattern, lambda found: swaps[found[0]][0], text)

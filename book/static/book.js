@@ -9,6 +9,17 @@
     Object.assign(button, { href: source.href, download: source.download, target: "" });
   }
 
+  // Formulas are drawn late, so watch the sizes. To change one within the observer's own call would be an error.
+  function whenResized(parts, update) {
+    const observer = new ResizeObserver(() => requestAnimationFrame(update));
+    parts.forEach((part) => observer.observe(part));
+  }
+  const overflows = (part) => part.scrollWidth > part.clientWidth + 1;
+
+  for (const formula of article.querySelectorAll("div.math")) {
+    whenResized([formula], () => formula.classList.toggle("wide", [formula, ...formula.children].some(overflows)));
+  }
+
   // A table that does not fit becomes a card for each row, so that no column is out of sight.
   for (const table of article.querySelectorAll("table.table")) {
     const names = [...table.querySelectorAll("thead th")], frame = table.parentElement;
@@ -19,13 +30,11 @@
       value.append(...cell.childNodes);
       cell.append(label, value);
     }
-    const fit = () => {
+    const squeezed = (cell) => cell.lastChild.textContent.length > 60 && cell.clientWidth < 170;
+    whenResized([frame, table], () => {
       table.classList.remove("cards");
-      table.classList.toggle("cards", frame.scrollWidth > frame.clientWidth + 1);
-    };
-    // Formulas change the table's width when they are drawn. Changing a size within the callback would be an error.
-    const watcher = new ResizeObserver(() => requestAnimationFrame(fit));
-    [frame, table].forEach((part) => watcher.observe(part));
+      table.classList.toggle("cards", overflows(frame) || (frame.clientWidth < 480 && [...table.querySelectorAll("td")].some(squeezed)));
+    });
   }
 
   // A picture opens at its full size, in a dialog that scrolls.

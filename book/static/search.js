@@ -33,23 +33,32 @@
     return count / (count + 1.2 * (0.4 + (0.6 * length) / usualLength));
   }
 
-  // People search to mend something, and seldom for a lesson's closing lists.
-  function standing({ address, title }) {
-    if (address.startsWith("book/troubleshooting")) return 1.3;
+  // People search to mend something or to find a page, and seldom for a lesson's closing lists.
+  function standing({ address, above, title }) {
+    if (!above || address.startsWith("book/troubleshooting")) return 1.3;
     return /^(Exercises|Sources|Summary)$/.test(title) || /^book\/(references|contributing)/.test(address) ? 0.7 : 1;
   }
 
-  // A word that the book lacks is tried as the start of a longer one, and by its parts.
+  // Two words are a slip apart if they are the same once each has lost at most one letter.
+  const shortened = (word) => [word, ...[...word].map((_, i) => word.slice(0, i) + word.slice(i + 1))];
+  const vocabulary = [...stems].map(([word, term]) => ({ word: word.toLowerCase(), term }));
+  // What other texts say, and the book's word for it.
+  const SYNONYMS = { invalid: "illegal", valid: "legal", custom: "own", environment: "env", move: "action", punish: "penalty" };
+
+  // A word that the book lacks is tried as the start of a longer one, as a misspelling, and by its parts.
   function readings(word) {
-    if (holders(stem(word))) return [stem(word)];
-    const longer = word.length < 4 ? [] : [...stems].filter(([known]) => known.toLowerCase().startsWith(word.toLowerCase()));
-    return longer.length ? longer.map(([, term]) => term) : partsOf(word).map(stem);
+    const typed = word.toLowerCase(), slips = shortened(typed);
+    const synonyms = Object.keys(SYNONYMS).filter((other) => stem(other) === stem(word)).map((other) => stem(SYNONYMS[other]));
+    if (holders(stem(word)) || typed.length < 5) return [stem(word), ...synonyms];
+    const like = (fits) => vocabulary.filter((known) => fits(known.word)).map(({ term }) => term);
+    const guesses = [like((known) => known.startsWith(typed)), like((known) => shortened(known).some((each) => slips.includes(each)))];
+    return guesses.find((terms) => terms.length) ?? partsOf(word).map(stem);
   }
 
   function rank(query) {
     const words = query.match(WORD) ?? [];
     const weights = [...new Set([...words.flatMap(readings), ...pairsOf(words.map(stem))])].map((term) =>
-      [term, Math.log(1 + index.length / (holders(term) + 0.5)) * (term.includes(" ") ? 0.6 : 1)]);
+      [term, Math.log((index.length + 1) / (holders(term) + 0.5)) * (term.includes(" ") ? 0.6 : 1)]);
     const scored = index.map(({ section, title, text, above }) => ({
       section,
       score: standing(section) * weights.reduce((sum, [term, weight]) =>

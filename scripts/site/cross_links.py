@@ -41,7 +41,7 @@ def add(page: BeautifulSoup, name: str, app: Sphinx) -> None:
 
 
 def _names(page: BeautifulSoup) -> Iterator[tuple[Tag, str]]:
-    """The first mention of each public name in each section."""
+    """The first mention of each public name in each section. Docstrings make their own links."""
     seen = set()
     for code in page.select("code.literal"):
         found = re.fullmatch(r"(?:masktut\.)?(\w+)(?:\(.*\))?", code.text)
@@ -49,14 +49,11 @@ def _names(page: BeautifulSoup) -> Iterator[tuple[Tag, str]]:
             not found
             or found[1] not in masktut.__all__
             or found[1] == "taxi"
-            or code.css.closest(_NO_LINK_INSIDE)
+            or code.css.closest(f"dl.py, {_NO_LINK_INSIDE}")
         ):
             continue
         # Gymnasium's spaces have a `sample` too.
-        if found[1] == "sample" and str(code.previous_sibling).endswith(("own ", "the ")):
-            continue
-        entry = code.css.closest("dl.py")
-        if entry and entry.find(id=f"masktut.{found[1]}"):
+        if found[1] == "sample" and str(code.previous_sibling).endswith("own "):
             continue
         if (mention := (id(code.find_parent("section")), found[1])) not in seen or code.find_parent("td"):
             seen.add(mention)

@@ -43,7 +43,7 @@ class Statement:
 def add_scripts(page: BeautifulSoup) -> None:
     shown = [block for block in page.select("div.highlight > pre") if block.text.startswith(">>> ")]
     for block, script in zip(shown, scripts([block.text for block in shown]), strict=True):
-        block.insert_after(page.new_tag("pre", attrs={"class": "script", "hidden": ""}, string=script))
+        block.insert_after(page.new_tag("pre", attrs={"class": "script", "hidden": ""}, string=f"{script}\n"))
 
 
 def scripts(blocks: list[str]) -> list[str]:
@@ -101,11 +101,11 @@ def _import_only(statement: Statement, wanted: set[str]) -> str:
 
 def _as_code(statement: Statement) -> str:
     """A script has to print what the prompt shows by itself, and must not stop at an error on show."""
-    example, code = statement.example, statement.example.source.rstrip()
+    # Pasted at a prompt, an indented part ends at a blank line, and only there.
+    example, code = statement.example, "\n".join(filter(None, statement.example.source.splitlines()))
     if example.exc_msg:
-        return f"try:\n{textwrap.indent(code, '    ')}\nexcept Exception as error:\n    print(repr(error))"
+        return f"try:\n{textwrap.indent(code, '    ')}\nexcept Exception as error:\n    print(repr(error))\n"
     if example.want and isinstance(statement.node, ast.Expr) and not code.startswith("print("):
         value = str(ast.get_source_segment(code, statement.node))
         return code.replace(value, f"print({value})", 1)
-    # A prompt needs a blank line to end a definition or a loop.
     return code + "\n" * hasattr(statement.node, "body")

@@ -68,6 +68,12 @@ def test_an_interrupted_set_up_is_finished_and_nothing_in_it_is_lost(make, tmp_p
     assert "cpu" not in torch_in(tmp_path)
     assert (tmp_path / ".venv/mine.txt").exists()
 
+    (installer,) = tmp_path.glob(".venv/lib/*/site-packages/torch-*/INSTALLER")
+    for last_to_be_written in (installer, tmp_path / ".venv/installed-lab"):
+        last_to_be_written.unlink()
+    assert make().returncode == 0
+    assert installer.exists()
+
 
 def test_one_setting_takes_torchs_cpu_build(make, tmp_path):
     assert (result := make("TORCH=cpu", f"TORCH_INDEX={(tmp_path / 'cpu').as_uri()}")).returncode == 0, (

@@ -8,7 +8,8 @@ import nbformat
 import pytest
 import yaml
 
-from tests.checkout import ROOT, copy_to
+from scripts import links
+from tests.checkout import copy_to
 
 URL = "https://github.com/Some-Owner/masks.book"
 COLAB = "https://colab.research.google.com"
@@ -117,16 +118,31 @@ def test_nothing_that_a_reader_wrote_is_lost(tmp_path):
     assert set_up.source.endswith("mine_in_set_up = 1") and f'SOURCE = "git+{URL}"' in set_up.source
 
 
-@pytest.mark.skipif(' url: ""' not in (ROOT / "_config.yml").read_text(), reason="the blanks are filled")
 def test_a_missing_blank_changes_nothing(tmp_path):
     checkout = copy_to(tmp_path)
     (checkout / "README.md").write_text("All mine.")
     before = texts(checkout)
-    assert (
-        "README.md has lost the place for the address: put '<!-- address -->' back"
-        in publish(checkout, URL).stderr
-    )
+    assert "README.md has lost its place for the address" in publish(checkout, URL).stderr
     assert texts(checkout) == before
+
+
+@pytest.mark.parametrize("earlier", [[], ["https://github.com/first-try/old"]])
+def test_an_address_that_was_set_in_the_config_first_still_gets_everywhere(tmp_path, earlier):
+    checkout = copy_to(tmp_path)
+    assert all(publish(checkout, url).returncode == 0 for url in earlier)
+    config, toc = checkout / "_config.yml", checkout / "_toc.yml"
+    config.write_text(re.sub(r"\n  url: .*", f'\n  url: "{URL}"', config.read_text()))
+    toc.write_text(f"{toc.read_text()}      - url: https://example.org\n")
+    assert publish(checkout, URL).returncode == 0
+    assert "first-try" not in "".join(texts(checkout).values())
+    assert yaml.safe_load(config.read_text())["html"]["baseurl"] == "https://some-owner.github.io/masks.book/"
+
+
+def test_only_links_to_the_books_pages_are_rewritten():
+    own = "[mine](99_scratch.ipynb), `[code](06_sampling.ipynb)`, [web](https://example.org/06_sampling.md), "
+    text = f"{own}[the `API`](../book/api.md#export)"
+    assert links.absolute(text, "SITE/") == f"{own}[the `API`](SITE/book/api.html#export)"
+    assert links.unlinked(text) == f"{own}the `API`"
 
 
 def test_a_copy_of_a_lesson_gets_its_own_badge(tmp_path):

@@ -30,3 +30,6 @@ def test_every_lesson_gets_the_new_cell_and_no_edit_is_lost(tmp_path):
     assert bare.cells[1].metadata == deleted.metadata
     assert [cell.source for cell in moved.cells[1:3]] == ["mine = 2", new]
     assert {notebook.cells[1].source for notebook in (bare, *others)} == {new}
+
+    (checkout / "scripts/first_cell.txt").write_text(new.replace("Set up:", "Setup:"))
+    assert "must start with" in subprocess.run(command, cwd=checkout, capture_output=True, text=True).stderr

@@ -27,7 +27,7 @@ SECOND = """
 
 def test_a_script_has_what_its_block_needs_and_no_more():
     first, second = examples.scripts([FIRST, SECOND])
-    assert first.endswith("try:\n    items[5]\nexcept Exception as error:\n    print(repr(error))")
+    assert first.endswith("try:\n    items[5]\nexcept Exception as error:\n    print(repr(error))\n")
     assert second.split("\n\n") == [
         "from math import pi",
         "items = [pi]\n_ = items.append(2)",

@@ -1,5 +1,7 @@
 """What the copy and download buttons really hand over."""
 
+import ast
+import code
 import re
 import subprocess
 
@@ -28,6 +30,16 @@ def copied(page, within):
     return texts
 
 
+def statements_at_a_prompt(script):
+    """How many statements Python's plain prompt finds in a paste, after one press of Enter."""
+    count, waiting = 0, []
+    for line in script.split("\n"):
+        waiting.append(line)
+        if code.compile_command(source := "\n".join(waiting)):
+            count, waiting = count + len(ast.parse(source).body), []
+    return count
+
+
 @pytest.mark.parametrize("name", ["index", "troubleshooting", "cheatsheet", "api"])
 def test_copied_python_runs_by_itself(page, name, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
@@ -39,6 +51,8 @@ def test_copied_python_runs_by_itself(page, name, tmp_path, monkeypatch, capsys)
     for block, script in zip(shown, copied(page, blocks), strict=True):
         assert "nothing was copied" not in script
         exec(script, {})
+        if block.startswith(">>>"):
+            assert statements_at_a_prompt(script) == len(ast.parse(script).body), script
         printed = capsys.readouterr().out
         # An error that the block shows is caught, so make sure that it is that one.
         errors = re.findall(r"^Traceback.*\n(?:\w+\.)*(\w+):", block, re.MULTILINE)
@@ -67,10 +81,10 @@ def test_copied_commands_are_shell(page):
 def test_a_lessons_buttons_copy_its_cells_and_not_their_output(page):
     page.goto("/notebooks/08_masked_softmax.html")
     cells = nbformat.read(ROOT / "notebooks/08_masked_softmax.ipynb", as_version=4).cells
-    code = [cell for cell in cells if cell.cell_type == "code"]
+    cells = [cell for cell in cells if cell.cell_type == "code"]
     shown = [
         cell.source
-        for cell in code
+        for cell in cells
         if not {"remove-cell", "remove-input"} & set(cell.metadata.get("tags", []))
     ]
     assert copied(page, ".cell") == shown

@@ -42,6 +42,13 @@ def test_a_term_leads_to_the_glossary_and_gymnasiums_sample_is_not_ours(page):
     expect(page.locator("dt:target")).to_contain_text("Empty mask")
 
 
+def test_a_distributions_sample_is_not_the_function(page):
+    page.goto("/book/api.html")
+    expect(page.locator("dd p", has_text="they cannot disagree").locator("a[href$='.sample']")).to_have_count(
+        0
+    )
+
+
 def test_a_computed_answer_links_to_the_lesson_that_it_names(page):
     page.goto("/notebooks/07_taxi_mask.html")
     expect(page.locator(".tag_solution a[href='04_cartpole.html']")).to_have_text("Lesson 4")

@@ -11,6 +11,9 @@ ALL_IN_SIGHT = """selector => [...document.querySelectorAll(selector)].every(par
     return !part.checkVisibility() || (box.left >= frame.left - 1 && box.right <= frame.right + 1);
 })"""
 
+WIDE_FORMULAS_SAY_SO = """() => [...document.querySelectorAll("div.math")].every(formula =>
+    formula.querySelector("mjx-math").offsetWidth <= formula.clientWidth + 1 || formula.matches(".wide"))"""
+
 
 @pytest.fixture
 def phone(page):
@@ -26,6 +29,7 @@ def test_tables_links_and_pictures_can_be_read(phone, name):
     phone.wait_for_function(
         ALL_IN_SIGHT, arg="article td, article td code, .prev-next-title, .prev-next-title *"
     )
+    phone.wait_for_function(WIDE_FORMULAS_SAY_SO)
     pictures = phone.locator("article img:not([src$='colab-badge.svg'])")
     expect(phone.get_by_text("⤢ Enlarge").locator("visible=true")).to_have_count(pictures.count())
     heights = phone.eval_on_selector_all(

@@ -33,6 +33,14 @@ ANSWERS = {
     "colab": "#the-lessons-on-colab",
     "rllib": "cheatsheet.html#rllib",
     "Subproc": "under-subprocvecenv",
+    "my agent picks illegal actions": "#the-agent-takes-illegal",
+    "all actions masked": "#the-mask-allows-nothing|#all-actions-are-masked",
+    "continuous action space mask": "18_continuous",
+    "ilegal action penality": "11_mask_or_penalty",
+    "maskabel ppo": "03_taxi_ppo|api.html#maskableppo",
+    "agent keeps repeating the same invalid move": "#only-after-training",
+    "how do I add a mask to my custom env": "02_your_own_env",
+    "-inf or -1e8": "#value-cannot-be-converted",
 }
 
 
