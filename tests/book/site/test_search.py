@@ -40,6 +40,10 @@ ANSWERS = {
     "maskabel ppo": "03_taxi_ppo|api.html#maskableppo",
     "agent keeps repeating the same invalid move": "#only-after-training",
     "how do I add a mask to my custom env": "02_your_own_env",
+    "is True allowed or blocked in the mask": "#does-true-mean",
+    "how do i check that my mask is actually used": "#how-do-i-check",
+    "training is really slow with masks": "#why-is-training-slow",
+    "number of available actions changes every step": "#what-if-the-number",
     "-inf or -1e8": "#value-cannot-be-converted",
 }
 
