@@ -55,10 +55,17 @@
     return guesses.find((terms) => terms.length) ?? partsOf(word).map(stem);
   }
 
+  // The words that frame a question are rare in a book, but say nothing of its subject.
+  const FILLERS = new Set([...stopwords, "how", "what", "why", "do", "does", "can", "I", "my"].map(stem));
+
+  function weightOf(term) {
+    const words = term.split(" "), rarity = Math.log((index.length + 1) / (holders(term) + 0.5));
+    return rarity * (words.length > 1 ? 0.6 : 1) * (words.every((word) => FILLERS.has(word)) ? 0.25 : 1);
+  }
+
   function rank(query) {
     const words = query.match(WORD) ?? [];
-    const weights = [...new Set([...words.flatMap(readings), ...pairsOf(words.map(stem))])].map((term) =>
-      [term, Math.log((index.length + 1) / (holders(term) + 0.5)) * (term.includes(" ") ? 0.6 : 1)]);
+    const weights = [...new Set([...words.flatMap(readings), ...pairsOf(words.map(stem))])].map((term) => [term, weightOf(term)]);
     const scored = index.map(({ section, title, text, above }) => ({
       section,
       score: standing(section) * weights.reduce((sum, [term, weight]) =>
@@ -73,14 +80,14 @@
 
   // The text around the rarest matching word, or its start if that word is in the title.
   function excerpt(title, text, weights) {
-    const weightOf = (word) => (stopwords.includes(word.toLowerCase()) ? 0 : weights.get(stem(word)) ?? 0);
-    const rarest = [...`${title} ${text}`.matchAll(WORD)].reduce((a, b) => (weightOf(b[0]) > weightOf(a[0]) ? b : a), { 0: "", index: 0 });
+    const worth = (word) => weights.get(stem(word)) ?? 0;
+    const rarest = [...`${title} ${text}`.matchAll(WORD)].reduce((a, b) => (worth(b[0]) > worth(a[0]) ? b : a), { 0: "", index: 0 });
     const from = rarest.index - title.length - 80;
     const start = from < 0 ? 0 : text.indexOf(" ", from), end = text.indexOf(" ", start + 200);
     const shown = `${start > 0 ? "…" : ""}${end < 0 ? text.slice(start) : `${text.slice(start, end)} …`}`;
     const paragraph = element("p", { className: "context" });
     paragraph.append(...shown.split(new RegExp(`(${WORD.source})`, "u")).map((piece, i) =>
-      (i % 2 && weightOf(piece) > 2 ? element("span", { className: "highlighted", textContent: piece }) : piece)));
+      (i % 2 && worth(piece) > 2 ? element("span", { className: "highlighted", textContent: piece }) : piece)));
     return paragraph;
   }
 
