@@ -35,8 +35,8 @@ def add(page: BeautifulSoup, name: str, app: Sphinx) -> None:
 
     # Publishing does not edit code, so text that a cell prints names a lesson without a link.
     for output in page.select(".cell_output"):
-        for number, lesson in enumerate(lessons() if "esson" in output.text else [], start=1):
-            link = page.new_tag("a", href=address(f"notebooks/{lesson.stem}"))
+        for number in set(re.findall(r"\b[Ll]esson (\d+)\b", output.text)):
+            link = page.new_tag("a", href=address(f"notebooks/{lessons()[int(number) - 1].stem}"))
             _link_first(output, rf"\blesson {number}\b", link)
 
 
