@@ -81,8 +81,10 @@ def _time_wrappers() -> dict[str, np.ndarray]:
         return ActionMasker(env, lambda _: masknet(cartpole.state))
 
     def step(env: VecEnv) -> np.ndarray:
-        env.step(np.arange(64) % 2)
-        return get_action_masks(env)
+        # Allowed actions only: after one warning, the wrapper would stop checking them.
+        masks = get_action_masks(env)
+        env.step(masks.argmax(axis=1))
+        return masks
 
     envs = {
         OURS: VecMaskWrapper(DummyVecEnv([partial(gym.make, "CartPole-v1")] * 64), masknet),
