@@ -4,11 +4,10 @@ import re
 from urllib.parse import unquote, urlsplit
 
 import pytest
-import torch
 from playwright.sync_api import expect
 
-from masktut import MaskedMultiCategorical
 from tests.book.built import PAGES, SITE
+from tests.book.test_widgets import assert_softmax_shown
 from tests.checkout import ROOT
 
 pytestmark = pytest.mark.site
@@ -119,13 +118,7 @@ def test_the_interactive_figure_gives_the_packages_numbers(page, logits, mask, t
         page.get_by_label(f"logit {action}").fill(str(logits[action]))
         page.get_by_label(f"allow action {action}").set_checked(bool(mask[action]))
     page.get_by_label(f"take action {taken}").check()
-
-    z = torch.tensor(logits, dtype=torch.float64, requires_grad=True)
-    pi = MaskedMultiCategorical(z, 4, mask)
-    pi.log_prob(taken).backward()
-    for column, expected in (("probability", pi.probs), ("gradient", z.grad)):
-        shown = [float(text) for text in page.locator(f"output.{column}").all_text_contents()]
-        assert shown == pytest.approx(expected.tolist(), abs=1e-4)
+    assert_softmax_shown(page, logits, mask, taken)
 
     for action in range(4):
         page.get_by_label(f"allow action {action}").uncheck()
