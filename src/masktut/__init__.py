@@ -23,7 +23,7 @@ from masktut._moved import add_old_modules
 from masktut.checker import Finding, MaskReport, check_masks
 from masktut.envs.mask_in_observation import MaskInObservation
 from masktut.envs.turn_based import TurnBasedEnv
-from masktut.errors import EmptyMaskError, MaskError, MaskWarning
+from masktut.errors import EmptyMaskError, ForbiddenActionError, MaskError, MaskWarning
 from masktut.masks import flatten_mask, from_gymnasium, split_mask, to_gymnasium
 from masktut.sampling import masked_argmax, sample
 
@@ -31,6 +31,7 @@ __all__ = [
     "DependentHeadsPolicy",
     "EmptyMaskError",
     "Finding",
+    "ForbiddenActionError",
     "MaskError",
     "MaskInObservation",
     "MaskReport",

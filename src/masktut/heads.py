@@ -11,10 +11,11 @@ import numpy as np
 from gymnasium import Space, spaces
 from numpy.typing import ArrayLike
 
-from masktut.errors import EmptyMaskError, MaskError
+from masktut.errors import EmptyMaskError, ForbiddenActionError, MaskError
 
 SpaceLike: TypeAlias = Space | ArrayLike
 OnEmpty: TypeAlias = Literal["first", "raise"]
+OnForbidden: TypeAlias = Literal["allow", "raise"]
 MASKABLE = (spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 VECTOR_ENV_HINT = "If this is a vector env's action_space, pass its single_action_space."
 BOX_HINT = "A Box is continuous, with no list of choices to flag: clip or rescale the action instead."
@@ -22,6 +23,8 @@ _SPACE_FIRST = "The space or nvec comes before the mask."
 
 # Far above any real use. With more heads, the tickets of `Segments.draw` would overflow.
 MAX_DEPTH, MAX_HEADS, MAX_FLAGS = 32, 2**22, 2**31
+# Caches keep many entries up to this size and few above it, so that their memory stays bounded.
+CACHED_SIZE = 2**13
 NESTED = (
     list,
     tuple,
@@ -74,11 +77,18 @@ class Heads:
         return f"choice {position - self.starts[head]}" + (f" of {self.label(head)}" if self.shape else "")
 
     def first_forbidden(self, masks: np.ndarray, actions: ArrayLike) -> int | None:
-        """The first row of a batch whose action, counted from 0, its flat mask forbids; or None."""
-        allowed = masks.take(_starts_in_batch(self, len(masks)) + np.asarray(actions, dtype=np.intp).ravel())
-        return (
-            None if np.count_nonzero(allowed) == allowed.size else int(allowed.argmin()) // len(self.starts)
-        )
+        """The first row of a batch whose action, counted from 0, is not one that its mask allows; or None."""
+        given = np.asarray(actions)
+        if given.size != len(masks) * len(self.sizes) or given.dtype.kind not in "biuf":
+            raise ForbiddenActionError(
+                f"got {reprlib.repr(actions)}, but {self.name} needs numbers of shape {self.shape} for each "
+                f"env, and there are {len(masks)}. If this is what predict() returned, take its item [0]."
+            )
+        given = given.reshape(len(masks), -1)
+        # fmax and fmin, unlike clip, turn NaN into a number.
+        choices = np.fmin(np.fmax(given, 0), self.sizes - 1).astype(np.intp, copy=False)
+        allowed = masks.take(_starts_in_batch(self, len(masks)) + choices) & (choices == given)
+        return None if np.count_nonzero(allowed) == allowed.size else int(allowed.all(axis=1).argmin())
 
     def filled(self, mask: np.ndarray) -> np.ndarray:
         """Whether each head of a flat mask allows something: ``(*batch, heads)``."""
@@ -93,7 +103,8 @@ def heads_of(space: SpaceLike) -> Heads:
     if nvec.size > MAX_HEADS:
         raise MaskError(f"the space has {nvec.size:,} heads, but the limit is {MAX_HEADS:,}. {_SPACE_FIRST}")
     # Keyed on the contents, because spaces and arrays can be changed in place.
-    return _build(kind, nvec.shape, nvec.dtype, nvec.tobytes())
+    build = _build_small if nvec.size <= CACHED_SIZE else _build_large
+    return build(kind, nvec.shape, nvec.dtype, nvec.tobytes())
 
 
 def kind_and_nvec(space: SpaceLike) -> tuple[str, np.ndarray]:
@@ -154,6 +165,12 @@ def check_on_empty(on_empty: str) -> None:
     """Refuse a misspelt ``on_empty`` now, and not on the first empty mask."""
     if on_empty not in ("first", "raise"):
         raise ValueError(f'on_empty is {on_empty!r}, but must be "first" or "raise".')
+
+
+def check_on_forbidden(on_forbidden: str) -> None:
+    """Refuse a misspelt ``on_forbidden`` now, and not on the first forbidden action."""
+    if on_forbidden not in ("allow", "raise"):
+        raise ValueError(f'on_forbidden is {on_forbidden!r}, but must be "allow" or "raise".')
 
 
 def resolve_empty(heads: Heads, mask: np.ndarray, on_empty: OnEmpty, *, row: str = "row") -> np.ndarray:
@@ -217,7 +234,7 @@ def _read_nvec(nvec: ArrayLike) -> np.ndarray:
 @lru_cache(maxsize=8)
 def _starts_in_batch(heads: Heads, rows: int) -> np.ndarray:
     """Each head's first flag, with the rows laid end to end."""
-    return (heads.width * np.arange(rows)[:, None] + heads.starts).ravel()
+    return heads.width * np.arange(rows)[:, None] + heads.starts
 
 
 @lru_cache(maxsize=128)
@@ -225,7 +242,6 @@ def _of_short_list(sizes: tuple[int, ...]) -> Heads:
     return heads_of(sizes)
 
 
-@lru_cache(maxsize=128)
 def _build(kind: str, shape: tuple[int, ...], dtype: np.dtype, content: bytes) -> Heads:
     sizes = np.frombuffer(content, dtype)
     nvec = sizes.reshape(shape)
@@ -255,3 +271,6 @@ def _build(kind: str, shape: tuple[int, ...], dtype: np.dtype, content: bytes) -
         grid=(*shape[:-1], int(rows[0].sum())) if len(rows) > 1 and (rows == rows[0]).all() else None,
         binary=kind == "MultiBinary",
     )
+
+
+_build_small, _build_large = lru_cache(128)(_build), lru_cache(4)(_build)

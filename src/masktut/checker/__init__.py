@@ -4,6 +4,7 @@
 - ``player``: the loop, which calls each check in turn. ``head_by_head`` has it for dependent heads.
 - ``checks``: a function for each.
 - ``tries``: what the forbidden choices that were tried add up to.
+- ``action_trace``: what the wrappers do to an action on its way to the env.
 - ``calls``: ``reset`` and ``step``, with what goes wrong in them as findings.
 - ``findings``: their codes and fixes.
 - ``report``: how the result is shown.

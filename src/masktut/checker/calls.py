@@ -1,20 +1,20 @@
 """Call an env's ``reset`` and ``step``, and turn what goes wrong into findings."""
 
-import traceback
-import warnings
 from typing import Any
 
 import gymnasium as gym
 
+from masktut.checker.action_trace import ActionTrace
 from masktut.checker.checks import describe
 from masktut.checker.findings import Log
-from masktut.errors import EmptyMaskError, MaskError, MaskWarning
+from masktut.errors import EmptyMaskError, ForbiddenActionError, MaskError
 
 
 def reset(log: Log, env: gym.Env) -> tuple[Any, Any]:
     """The first observation of a new episode, and its info."""
     seed = None if log.episodes else log.seed
     log.episodes += 1
+    log.observation = None
     try:
         result: Any = env.reset(seed=seed)
     except Exception as error:
@@ -29,17 +29,13 @@ def reset(log: Log, env: gym.Env) -> tuple[Any, Any]:
     return result[0], result[1]
 
 
-def step(log: Log, env: gym.Env, action: Any) -> tuple[Any, ...] | Exception:
+def step(log: Log, env: gym.Env, action: Any, trace: ActionTrace) -> tuple[Any, ...] | Exception:
     """The five results of a step, or the error that it raised."""
     try:
-        # MaskInObservation would warn of a forbidden choice that is played on purpose.
-        with warnings.catch_warnings(action="ignore", category=MaskWarning):
-            result: Any = env.step(action)
+        result: Any = env.step(action)
     except Exception as error:
         _blame_a_refused_mask(log, error, "step()")
-        *_, (last_frame, _) = traceback.walk_tb(error.__traceback__)
-        in_wrapper = isinstance(last_frame.f_locals.get("self"), gym.Wrapper)
-        if not (in_wrapper and "expected 5, got 4" in str(error)):  # a wrapper that unpacks four results
+        if not (isinstance(trace.latest, tuple) and len(trace.latest) == 4):  # which a wrapper cannot unpack
             return error
     else:
         if isinstance(result, tuple | list) and len(result) == 5:
@@ -51,6 +47,6 @@ def step(log: Log, env: gym.Env, action: Any) -> tuple[Any, ...] | Exception:
 
 def _blame_a_refused_mask(log: Log, error: Exception, call: str) -> None:
     # Under MaskInObservation a bad mask shows as an error in the call, which is not the action's fault.
-    if isinstance(error, MaskError):
+    if isinstance(error, MaskError) and not isinstance(error, ForbiddenActionError):
         code = "empty-head" if isinstance(error, EmptyMaskError) else "bad-mask"
         raise log.fatal(code, f"In {call}: {error}") from error

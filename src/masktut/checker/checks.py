@@ -11,8 +11,8 @@ from masktut.checker.digest import digest
 from masktut.checker.findings import WARNINGS, Log
 from masktut.errors import MaskError
 from masktut.heads import MASKABLE, Heads, heads_of, is_old_gym
-from masktut.masks.sources import MASK_FN, OBSERVATION, Source
-from masktut.sb3.spaces import sb3_objection, unmaskable
+from masktut.masks.sources import KEY, MASK_FN, OBSERVATION, Source, holds_mask, other_method_hint
+from masktut.sb3.spaces import sb3_objection, unmaskable, unsized_observation
 
 # By the digest of an observation: the step at which it first came, and its mask then.
 Seen: TypeAlias = dict[bytes, tuple[int, bytes | None]]
@@ -29,11 +29,28 @@ def check_space(log: Log, space: gym.Space) -> Heads:
     return heads_of(space)
 
 
-def check_has_mask(log: Log, sources: list[Source], when: str) -> None:
+def check_observation_space(log: Log, space: gym.Space) -> None:
+    """The observation has a fixed size, as a policy of Stable-Baselines3 needs."""
+    if objection := unsized_observation(space):
+        log.add("bad-observation", *objection)
+
+
+def check_has_mask(log: Log, env: gym.Env, sources: list[Source], when: str) -> None:
     """There is a mask that training would find."""
-    if not sources or sources[0].name == OBSERVATION:
-        aside = " The observation holds one, but that is read only through a mask_fn." if sources else ""
-        raise log.fatal("no-mask", f'There is no action_masks() and no info["action_mask"] {when}.{aside}')
+    if not sources:
+        found = f'There is no action_masks(), and no "{KEY}" in the info or the observation {when}.'
+        raise log.fatal("no-mask", found + other_method_hint(env))
+
+
+def check_mask_is_declared(log: Log, space: gym.Space, observation: Any, in_use: Source) -> None:
+    """An observation with a mask in it has a space to match, or a VecEnv would drop the mask or fail."""
+    if not holds_mask(observation):
+        return
+    if not isinstance(space, gym.spaces.Dict) or (in_use.name == OBSERVATION and KEY not in space.spaces):
+        found = f'The observation is a dict with an "{KEY}", but observation_space is {space!s:.80}.'
+        log.add(
+            "bad-observation", found, "Declare a Dict with that key, or wrap the env in MaskInObservation."
+        )
 
 
 def check_readable(

@@ -1,13 +1,15 @@
 """The kinds of fault that `check_masks` can find, and the log of those that it has found."""
 
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 # Each code, with its fix.
 ERRORS = {
     "unmaskable-space": "",  # the fix depends on the space
+    "bad-observation": "",  # likewise
     "old-api": "Port the env to Gymnasium: take the spaces from gymnasium.spaces, let reset(*, seed=None, "
     "options=None) return (observation, info), and let step() return (observation, reward, terminated, "
     "truncated, info).",
@@ -24,6 +26,9 @@ ERRORS = {
     "only its arguments, and each row by itself. To forbid each row's own earlier choices, write "
     "np.put_along_axis(mask, earlier, False, axis=1), and not mask[:, earlier] = False.",
     "sources-disagree": "Compute the mask in one place, after the state has changed, and use it everywhere.",
+    "action-changed": "A mask holds for one step and the action chosen under it. Repeat or replace an "
+    "action only if the env's mask still allows it, or put a wrapper below this one that swaps a forbidden "
+    "action for an allowed one.",
     "allowed-action-raises": "Forbid this action here, or mend step(). If it is the combination of choices "
     "that is illegal, no per-head mask can say so: use one joint Discrete action, or a head_mask.",
     "allowed-is-illegal": "Forbid this action here. If few are like it, look at the rule's edge cases. If "
@@ -58,6 +63,7 @@ class Finding:
         seed: The ``seed`` of `check_masks` that repeats it.
         message: What was seen.
         fix: What to do about it.
+        observation: A copy of the observation at that step. None if the finding is about no one state.
     """
 
     code: str
@@ -66,6 +72,7 @@ class Finding:
     seed: int
     message: str
     fix: str
+    observation: Any = field(default=None, compare=False, repr=False)
 
     def __str__(self) -> str:
         body = (
@@ -102,14 +109,25 @@ class Log:
     step: int = 0
     episodes: int = 0
     source: str | None = None
+    observation: Any = None
+    forbidden_tested: bool = True
     findings: dict[str, Finding] = field(default_factory=dict)
 
-    def add(self, code: str, message: str, fix: str = "", step: int | None = None) -> None:
-        """Record a finding, unless one with this code is there already. ``step`` is now, by default."""
+    def add(self, code: str, message: str, fix: str = "") -> None:
+        """Record a finding, unless one with this code is there already."""
         severity: Literal["error", "warning"] = "error" if code in ERRORS else "warning"
         fix = fix or (ERRORS | WARNINGS)[code]
-        step = self.step if step is None else step
-        self.findings.setdefault(code, Finding(code, severity, step, self.seed, message, fix))
+        finding = Finding(code, severity, self.step, self.seed, message, fix, self.observation)
+        self.findings.setdefault(code, finding)
+
+    @contextmanager
+    def back_at(self, step: int, observation: Any) -> Iterator[None]:
+        """Inside ``with``, findings are about this earlier state."""
+        now, self.step, self.observation = (self.step, self.observation), step, observation
+        try:
+            yield
+        finally:
+            self.step, self.observation = now
 
     def fatal(self, code: str, message: str, fix: str = "") -> CannotPlayOn:
         """Record a finding that ends the play, and return the exception to raise."""

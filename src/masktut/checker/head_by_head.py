@@ -1,7 +1,6 @@
 """Play an env under a ``head_mask``, which gives each head's mask from the choices before it."""
 
 import contextlib
-import copy
 from typing import Any
 
 import gymnasium as gym
@@ -26,7 +25,7 @@ class HeadByHeadPlayer(Player):
     def __init__(self, env: gym.Env, head_mask: HeadMask, illegal: Illegal | None, log: Log) -> None:
         super().__init__(env, None, "raise", illegal, log)
         self.head_mask, log.source = head_mask, "head_mask"
-        self.states: list[tuple[Any, np.ndarray, np.ndarray]] = []  # an observation, its path and its mask
+        self.states: list[tuple[int, Any, np.ndarray, np.ndarray]] = []  # step, observation, path and mask
         self.forced = np.zeros(self.heads.width, dtype=int)  # how often each choice was the only one
 
     def play(self, steps: int, ignored: set[str]) -> None:
@@ -37,9 +36,9 @@ class HeadByHeadPlayer(Player):
     def check_state(self, observation: Any, info: Any, when: str) -> np.ndarray:
         if len(self.states) == _STATES:
             self.look_back()
-        self.observation = copy.deepcopy(observation)
+        self.observation = self.log.observation
         (self.path,), (mask,) = self.walk([self.observation])
-        self.states.append((self.observation, self.path, mask))
+        self.states.append((self.log.step, self.observation, self.path, mask))
         self.forced += mask & np.repeat(self.count_allowed(mask) == 1, self.heads.sizes)
         # The env's own mask may be a table of whole actions, which only the rule knows how to read.
         for source in find_sources_of_one(self.env, None, observation, info):
@@ -51,11 +50,13 @@ class HeadByHeadPlayer(Player):
     def check_not_wider(self, mask: np.ndarray, own: np.ndarray, but: str) -> None:
         if (extra := mask & ~own & np.repeat(self.heads.filled(own), self.heads.sizes)).any():
             found = f"head_mask allows {self.name(int(extra.argmax()))} {but}."
-            self.log.add("mask-fn-wider", found, "Only the rule is applied, so it must forbid that too.")
+            self.log.add(
+                "mask-fn-wider", found, "Forbid that in the rule, or put the mask in the observation."
+            )
 
     def look_back(self) -> None:
         """Ask for the latest states' masks again, as the update would. Then try other paths from them."""
-        (observations, paths, masks), self.states = zip(*self.states, strict=True), []
+        (steps, observations, paths, masks), self.states = zip(*self.states, strict=True), []
         batch, paths = self.batch(observations), np.array(paths)
         for head, first in enumerate(np.split(np.array(masks), self.heads.starts[1:], axis=1)):
             try:
@@ -69,7 +70,9 @@ class HeadByHeadPlayer(Player):
                 f"Asked again about {len(paths)} earlier states at once, head_mask {fault} for head {head}."
             )
             raise self.log.fatal("head-mask-varies", found)
-        self.walk(observations * _PATHS)
+        for step, observation in zip(steps, observations, strict=True):
+            with self.log.back_at(step, observation):
+                self.walk([observation] * _PATHS)
 
     def walk(self, observations: Any) -> tuple[np.ndarray, np.ndarray]:
         """Draw a whole path for each observation. Return the paths, and the flat masks along them."""

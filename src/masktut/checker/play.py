@@ -28,7 +28,7 @@ def check_masks(
 ) -> MaskReport:
     """Play random allowed actions, and report what is wrong with the env's masks.
 
-    Masks come from the same sources as in `VecMaskWrapper`. The mask of a final state is never looked at.
+    Masks come from the same sources as in `MaskInObservation`. A final state's mask is never looked at.
     Any layout passes, as it does in the wrapper; MaskablePPO without the wrapper needs the flat one.
     Play stops early if there is no usable mask or the env raises. The env is reset and stepped, not closed.
 
@@ -54,7 +54,8 @@ def check_masks(
     Example:
         >>> check_masks(gym.make("Taxi-v4"))
         check_masks: no findings in 2,000 steps over ... episodes, with masks from info["action_mask"].
-        To test the masks against the env's rules too, pass illegal=.
+        Not tested: whether the masks match the env's rules. A mask that is inverted or a step late
+        can pass. To test that, pass illegal=.
     """
     check_one_env(env)
     check_mask_fn(mask_fn)
@@ -86,4 +87,4 @@ def check_masks(
     # With no step played, ignoring the reason would be a pass with nothing checked.
     findings = [finding for finding in log.findings.values() if finding.code not in ignored or not log.step]
     findings.sort(key=lambda finding: finding.severity != "error")
-    return MaskReport(findings, log.step, log.episodes, log.source, rules_tested=illegal is not None)
+    return MaskReport(findings, log.step, log.episodes, log.source, illegal is not None, log.forbidden_tested)

@@ -1,5 +1,6 @@
 """Play an env, and run the checks on each state."""
 
+import copy
 import math
 from collections import Counter, deque
 from collections.abc import Callable
@@ -10,13 +11,16 @@ import gymnasium as gym
 import numpy as np
 
 from masktut.checker import calls, checks
+from masktut.checker.action_trace import ActionTrace
 from masktut.checker.findings import CannotPlayOn, Log
 from masktut.checker.tries import Try, first_wrongly_forbidden
+from masktut.errors import ForbiddenActionError
 from masktut.heads import OnEmpty, resolve_empty
 from masktut.masks.sources import MaskFn, find_sources_of_one
 from masktut.sampling import sample
 
 Illegal: TypeAlias = Callable[[Any, Any, bool, bool, dict[str, Any]], Any]
+_KEPT = 32  # how many tries that proved legal keep their observation, which may be large
 
 
 class Player:
@@ -28,6 +32,8 @@ class Player:
         self.env, self.mask_fn, self.on_empty, self.illegal, self.log = env, mask_fn, on_empty, illegal, log
         self.space = env.action_space
         self.heads = checks.check_space(log, self.space)
+        checks.check_observation_space(log, env.observation_space)
+        self.trace = ActionTrace(env, mask_fn, log)
         self.rng = np.random.default_rng([log.seed, 1])  # not the env's own stream, which `seed` alone gives
         self.seen: checks.Seen = {}
         self.recent: deque[tuple[str, Any, bytes | None]] = deque(maxlen=8)
@@ -41,13 +47,15 @@ class Player:
         log = self.log
         while log.step < steps and log.episodes < steps:
             try:
-                self.play_episode(steps, forbidden_at=self.when_to_try_forbidden(steps))
+                with self.trace:
+                    self.play_episode(steps, forbidden_at=self.when_to_try_forbidden(steps))
             except CannotPlayOn as stop:
                 if stop.code not in ignored:
                     self.sum_up()
                     raise
         self.sum_up()
         if log.step:
+            log.observation = None
             checks.check_coverage(log, self.space, self.ever_allowed, self.always_allowed)
 
     def sum_up(self) -> None:
@@ -60,7 +68,8 @@ class Player:
             only = ", each just after reset()" * (set(self.slips) == {"after reset()"})
             log.findings[first.code] = replace(first, message=f"{first.message} {count}{only}.")
         if suspect := first_wrongly_forbidden(self.tries):
-            log.add("forbidden-is-legal", suspect.message, step=suspect.step)
+            with log.back_at(suspect.step, suspect.observation):
+                log.add("forbidden-is-legal", suspect.message)
 
     def when_to_try_forbidden(self, steps: int) -> float:
         """The step from which this episode plays a forbidden choice, as soon as there is one."""
@@ -72,8 +81,10 @@ class Player:
 
     def play_episode(self, steps: int, forbidden_at: float) -> None:
         log, when = self.log, "after reset()"
+        self.trace.expect(None)
         observation, info = calls.reset(log, self.env)
         while log.step < steps:
+            log.observation = copy.deepcopy(observation)
             mask = self.check_state(observation, info, when)
             if log.step >= forbidden_at and self.play_forbidden(mask, when):
                 return
@@ -88,7 +99,8 @@ class Player:
     def check_state(self, observation: Any, info: Any, when: str) -> np.ndarray:
         """Check the masks of a running state, and return the one that training would use."""
         log, sources = self.log, list(find_sources_of_one(self.env, self.mask_fn, observation, info))
-        checks.check_has_mask(log, sources, when)
+        checks.check_has_mask(log, self.env, sources, when)
+        checks.check_mask_is_declared(log, self.env.observation_space, observation, sources[0])
         handed_out, masks = checks.check_readable(log, self.heads, sources, when)
         mask = masks[sources[0].name]
         checks.check_sources_agree(log, self.space, masks, when)
@@ -104,7 +116,8 @@ class Player:
     def play_allowed(self, mask: np.ndarray, when: str) -> tuple[Any, ...] | None:
         """Play a random allowed action. Return what the step did, or None if it raised."""
         log, action = self.log, self.allowed_action(mask)
-        result = calls.step(log, self.env, action)
+        self.trace.expect(mask)
+        result = calls.step(log, self.env, action, self.trace)
         if isinstance(result, Exception):
             found = f"The mask allows action {action}, but step() raised {checks.describe(result)}."
             if self.illegal is None:
@@ -133,10 +146,13 @@ class Player:
         choices = np.ravel(action - getattr(self.space, "start", 0)).astype(int)
         whole = f", in the action {action}" * (len(choices) > 1)
         found = f"The mask {when} forbids {self.name(position)}, but it proved legal{whole}."
-        result = calls.step(log, self.env, action)
+        self.trace.expect(None)
+        result = calls.step(log, self.env, action, self.trace)
+        log.forbidden_tested &= not isinstance(result, ForbiddenActionError)
         legal = not isinstance(result, Exception) and self.illegal is not None and not self.illegal(*result)
+        kept = log.observation if legal and sum(each.legal for each in self.tries) < _KEPT else None
         self.tries.append(
-            Try(log.step, heads.head_at(position), choices, self.free_heads(mask), legal, found)
+            Try(log.step, kept, heads.head_at(position), choices, self.free_heads(mask), legal, found)
         )
         log.step += 1
         return True

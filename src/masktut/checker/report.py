@@ -5,6 +5,15 @@ from html import escape
 
 from masktut.checker.findings import Finding
 
+_RULES_UNTESTED = (
+    "Not tested: whether the masks match the env's rules. A mask that is inverted or a step late\n"
+    "can pass. To test that, pass illegal=."
+)
+_FORBIDDEN_UNTESTED = (
+    "Not tested: whether the masks hide a legal move. The env refuses whatever its mask forbids,\n"
+    "as TurnBasedEnv does, so no forbidden move reached the rules."
+)
+
 
 @dataclass(frozen=True, repr=False)
 class MaskReport:
@@ -16,6 +25,7 @@ class MaskReport:
         episodes: How many episodes were begun.
         source: Where the mask in use came from, or None if there was none.
         rules_tested: False if `check_masks` was not told what is ``illegal``.
+        forbidden_tested: False if a forbidden choice was to be tried, but could not reach the env's rules.
     """
 
     findings: list[Finding]
@@ -23,6 +33,7 @@ class MaskReport:
     episodes: int
     source: str | None
     rules_tested: bool = True
+    forbidden_tested: bool = True
 
     @property
     def ok(self) -> bool:
@@ -53,8 +64,9 @@ class MaskReport:
         found = f"{_count(errors, 'error')} and {_count(len(self.findings) - errors, 'warning')}"
         played = f"{_count(self.steps, 'step')} over {_count(self.episodes, 'episode')}"
         source = f", with masks from {self.source}" if self.source else ""
-        limit = "\nTo test the masks against the env's rules too, pass illegal=."
-        limit *= not self.findings and not self.rules_tested
+        limit = ""
+        if self.ok and not (self.rules_tested and self.forbidden_tested):
+            limit = "\n" + (_FORBIDDEN_UNTESTED if self.rules_tested else _RULES_UNTESTED)
         return f"check_masks: {found if self.findings else 'no findings'} in {played}{source}.{limit}"
 
 

@@ -1,6 +1,6 @@
 """Judge the forbidden choices that were tried, allowing for heads that the env sometimes ignores."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ class Try(NamedTuple):
     """An action with a forbidden choice in ``head``. ``free`` flags the heads that were not forced."""
 
     step: int
+    observation: Any
     head: int
     choices: np.ndarray
     free: np.ndarray

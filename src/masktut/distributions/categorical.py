@@ -75,8 +75,9 @@ class MaskedMultiCategorical(Distribution):
     @never_compiled  # so that a seed gives the same draws, compiled or not
     def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
         """Draw actions: integers ``(*sample_shape, *batch, *nvec.shape)``."""
-        source = self.expand((*sample_shape, *self.batch_shape)) if len(sample_shape) else self
-        return source._per_head(self._segments.draw(source._probs))
+        drawn = self._segments.draw(self._probs, math.prod(sample_shape))
+        by_draw = drawn.transpose(0, 1).contiguous() if len(sample_shape) else drawn
+        return by_draw.view((*sample_shape, *self._batch_shape, *self._event_shape))
 
     def log_prob(self, value: Tensor) -> Tensor:
         """The log-probability of whole actions: the sum over heads."""
@@ -153,17 +154,21 @@ class MaskedMultiCategorical(Distribution):
         segments, event = self._segments, self.event_shape
         if not (isinstance(value, Tensor) and value.is_cpu and self._log_probs.is_cpu):
             value = to_tensor(value, "the action", self._log_probs.device)
-        if value.shape != self.batch_shape + event:
+        batch = self.batch_shape
+        if value.shape != batch + event:
             batch = self._common_batch(value)
-            source = self if batch == self.batch_shape else self.expand(batch)
-            return source._chosen(value.expand(batch + event))
+            value = value.expand(batch + event)
         given = value if value.is_signed() else value.long()
-        given = _reshape(given, (self._log_probs.shape[1], segments.count)).t()
+        given = _reshape(given, (math.prod(batch), segments.count)).t()
         choices = given.long().clamp(segments.lowest, segments.highest)
         # Unchecked, a choice past the end of its head would read the next head's logit.
         if not torch.equal(choices, given):
             raise choice_error(self._heads, given, choices)
-        return self._log_probs.gather(0, choices + segments.starts), self.batch_shape
+        if batch == self.batch_shape:
+            return self._log_probs.gather(0, choices + segments.starts), batch
+        # Several actions share a row of logits. Repeat the row's number, and not the row.
+        rows = torch.arange(self._log_probs.shape[1], device=choices.device).view(self.batch_shape)
+        return self._log_probs[choices + segments.starts, rows.expand(batch).flatten()], batch
 
     @never_compiled
     def _common_batch(self, value: Tensor) -> torch.Size:

@@ -12,6 +12,7 @@ from masktut.distributions.segments import Segments, segments_of
 from masktut.errors import MaskError
 from masktut.heads import Heads, OnEmpty, SpaceLike, check_nesting, check_on_empty, heads_of
 from masktut.masks import broadcasts_to, read_mask
+from masktut.masks.arrays import refuse_masked_arrays
 
 
 @never_compiled
@@ -35,7 +36,9 @@ def read_inputs(
 def to_tensor(value: Any, name: str, device: torch.device | None = None) -> Tensor:
     """Numbers in lists, an array or a tensor, as a tensor on that device."""
     check_nesting(value, name)
-    return torch.as_tensor(value, device=device)
+    refuse_masked_arrays(value, name)
+    # A copy, as torch takes no array that runs backwards.
+    return torch.as_tensor(value.copy() if isinstance(value, np.ndarray) else value, device=device)
 
 
 def _read_logits(heads: Heads, logits: Tensor) -> Tensor:

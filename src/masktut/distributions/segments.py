@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from masktut.heads import Heads
+from masktut.heads import CACHED_SIZE, Heads
 
 # Adding floats one by one can lose 6e-8 of the total each time, so a longer head is summed pairwise.
 _LONG = 2**12
@@ -66,19 +66,24 @@ class Segments:
         counts, before, _ = self._running_totals(values == self.spread(self.max(values)))
         return torch.searchsorted(counts, before + 1).t() - self.starts
 
-    def draw(self, probs: Tensor) -> Tensor:
-        """A random index within each head."""
+    def draw(self, probs: Tensor, times: int) -> Tensor:
+        """Random indices within each head: ``(rows, times, heads)``."""
         # A raffle: each choice holds tickets in proportion to its probability, numbered along the row.
         # Whole numbers add up exactly, so no rounding can ever hand a ticket to a forbidden choice.
-        tickets = (probs.detach() * 2.0**40).long()
+        tickets, rows = (probs.detach() * 2.0**40).long(), probs.shape[1]
+        # 64 random bits, 16 at a time, as Apple's GPUs give no more than 32 in one draw.
+        shape = (rows, times * self.count * 4)
+        random = torch.randint(-(2**15), 2**15, shape, dtype=torch.int16, device=probs.device).view(
+            torch.int64
+        )
         if self.count == 1:  # the same draw, with no other heads' tickets to count past
             numbers = tickets.t().cumsum(1)
             total = numbers.narrow(1, -1, 1)
-            return torch.searchsorted(numbers, total - torch.randint_like(total, 2**62) % total).t()
+            return torch.searchsorted(numbers, total - random % total).unsqueeze(2)
         numbers, before, last = self._running_totals(tickets)
-        random = torch.randint(2**62, (self.count, probs.shape[1]), device=probs.device).t()
-        drawn = last.sub_(random % (last - before))
-        return torch.searchsorted(numbers, drawn).t() - self.starts
+        last, random = last.unsqueeze(1), random.view(rows, times, self.count)
+        drawn = last - random % (last - before.unsqueeze(1))
+        return torch.searchsorted(numbers, drawn.flatten(1)).view_as(random) - self.starts.t()
 
     def spread(self, per_head: Tensor) -> Tensor:
         """Each head's value, repeated for its choices."""
@@ -94,14 +99,17 @@ class Segments:
 
 def segments_of(heads: Heads, device: torch.device) -> Segments:
     """The cached `Segments` of these heads on this device."""
-    segments = _build(heads, device)
+    build = _build_small if heads.width <= CACHED_SIZE else _build_large
+    segments = build(heads, device)
     if not segments.cacheable:
-        _build.cache_clear()
+        build.cache_clear()
     return segments
 
 
-@lru_cache(maxsize=128)
 def _build(heads: Heads, device: torch.device) -> Segments:
     # Tensors made in inference mode could not serve a later backward pass.
     with torch.inference_mode(False):
         return Segments(heads, device)
+
+
+_build_small, _build_large = lru_cache(128)(_build), lru_cache(4)(_build)

@@ -43,7 +43,8 @@ class FusedSoftmax(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, logits: Tensor, mask: Tensor, segments: Segments) -> tuple[Tensor, Tensor]:
-        ones = mask.view(torch.uint8).to(logits.dtype)  # bytes convert faster than booleans do
+        # Bytes convert faster than booleans do. A true one may be 255, as from a 1-bit image.
+        ones = mask.view(torch.uint8).clamp(max=1).to(logits.dtype)
         # Cap allowed logits at +inf and forbidden ones at -inf. where() would do the same, but it branches
         # on every flag, which takes a CPU several times as long.
         z = torch.minimum(logits, (ones - 0.5).mul_(math.inf)).T.contiguous()

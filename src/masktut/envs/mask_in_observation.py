@@ -6,16 +6,25 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
-from masktut.errors import EmptyMaskError, MaskError, warn_once
-from masktut.heads import OnEmpty, check_on_empty, heads_of, resolve_empty
+from masktut.errors import EmptyMaskError, ForbiddenActionError, MaskError
+from masktut.heads import OnEmpty, OnForbidden, check_on_empty, check_on_forbidden, heads_of, resolve_empty
 from masktut.masks.sources import (
     INFO,
     KEY,
+    NO_MASK_YET,
     MaskFn,
     check_mask_fn,
     check_one_env,
     find_sources_of_one,
     holds_mask,
+    other_method_hint,
+)
+
+_NOT_MASKING = (
+    "Whatever chose it is not using the mask. Stock PPO, A2C and DQN take it for one more input: train with "
+    "SelfMaskingPolicy, SelfMaskingLstmPolicy or MaskedDQN. In a loop of your own, use "
+    'sample(env.action_space, observation["action_mask"]), and pass MaskablePPO\'s predict its action_masks. '
+    'For check_env or an unmasked baseline, use MaskInObservation(env, on_forbidden="allow").'
 )
 
 
@@ -28,63 +37,71 @@ class MaskInObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
 
     A terminated state gets all ones. A truncated one gets its real mask, because values are bootstrapped
     from it, or all ones in place of an `EmptyMaskError`. So no mask is empty or stale under any autoreset
-    mode of a vector env. It gives a `MaskWarning` the first time that it is handed a forbidden action.
+    mode of a vector env.
 
     Args:
         env: One Gymnasium env with Discrete, MultiDiscrete or MultiBinary actions.
         mask_fn: Maps a batch of the env's observations to a batch of masks. Here it gets a batch of one.
         on_empty: Where a head allows nothing in a running episode, ``"raise"`` raises `EmptyMaskError` and
             ``"first"`` allows its first choice.
+        on_forbidden: Given an action that the mask forbids, ``"raise"`` raises `ForbiddenActionError` before
+            the env moves, and ``"allow"`` passes it on unchecked.
 
     Example:
         >>> MaskInObservation(gym.make("Taxi-v4")).reset(seed=0)[0]
         {'observation': 314, 'action_mask': array([1, 1, 0, 0, 0, 0], dtype=int8)}
     """
 
-    def __init__(self, env: gym.Env, mask_fn: MaskFn | None = None, *, on_empty: OnEmpty = "raise") -> None:
+    on_forbidden: OnForbidden = "raise"
+
+    def __init__(
+        self,
+        env: gym.Env,
+        mask_fn: MaskFn | None = None,
+        *,
+        on_empty: OnEmpty = "raise",
+        on_forbidden: OnForbidden = "raise",
+    ) -> None:
         check_one_env(env)
         check_mask_fn(mask_fn)
         check_on_empty(on_empty)
+        check_on_forbidden(on_forbidden)
         gym.utils.RecordConstructorArgs.__init__(
-            self, mask_fn=mask_fn, on_empty=on_empty, _disable_deepcopy=True
+            self, mask_fn=mask_fn, on_empty=on_empty, on_forbidden=on_forbidden, _disable_deepcopy=True
         )
         gym.Wrapper.__init__(self, env)
         self._heads, self._mask_fn, self._on_empty = heads_of(env.action_space), mask_fn, on_empty
-        self._start = np.asarray(getattr(env.action_space, "start", 0)).tolist()
+        self.on_forbidden = on_forbidden
+        start = np.asarray(getattr(env.action_space, "start", 0))
+        self._start = start.tolist() if start.any() else 0
         self._mask: np.ndarray | None = None
         self._everything = np.ones(self._heads.width, dtype=bool)
         self._source: str | None = None  # where the last mask came from
         self._checked: dict[Any, np.ndarray] = {}
         own = env.observation_space
-        self._was_dict = isinstance(own, spaces.Dict)
+        self._own_is_dict = isinstance(own, spaces.Dict)
         parts = dict(own) if isinstance(own, spaces.Dict) else {"observation": own}
-        # So that a policy can tell an env's own key "observation" from the one that is added here.
-        was_a_dict = getattr(own, "was_a_dict", self._was_dict and KEY not in parts)
         parts[KEY] = spaces.MultiBinary(self._heads.width)
         # As pairs, because Gymnasium would sort a dict, and so reorder the network's inputs.
         self.observation_space = spaces.Dict(list(parts.items()))
-        vars(self.observation_space)["was_a_dict"] = was_a_dict
 
     def action_masks(self) -> np.ndarray:
         """The mask in the latest observation, as booleans. MaskablePPO asks for it."""
         if self._mask is None:
-            raise MaskError(
-                "there is no mask before the first observation. Call reset() on this wrapper first."
-            )
+            raise MaskError(NO_MASK_YET)
         return self._mask.copy()
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[dict[str, Any], dict[str, Any]]:
+        self._mask = None
         observation, info = self.env.reset(seed=seed, options=options)
         return self._attach(self._find_mask(observation, info, "reset()"), observation, info)
 
     def step(self, action: Any) -> tuple[dict[str, Any], SupportsFloat, bool, bool, dict[str, Any]]:
-        if self._forbids(action):
-            message = (
-                f"the env was given action {action}, which its mask forbids. Whatever chose it is not using "
-                'the mask: a stock policy takes observation["action_mask"] for one more input. Use '
-                "SelfMaskingPolicy, SelfMaskingLstmPolicy or MaskedDQN, or pass the mask to sample."
+        if self.on_forbidden != "allow" and self._forbids(action):
+            raise ForbiddenActionError(
+                f"the env was given action {action}, which its mask forbids. {_NOT_MASKING}"
             )
-            warn_once(self, "forbidden", message)
+        self._mask = None  # and stays so if anything below raises
         observation, reward, terminated, truncated, info = self.env.step(action)
         try:
             mask = self._everything if terminated else self._find_mask(observation, info, "step()")
@@ -111,7 +128,7 @@ class MaskInObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
         raise MaskError(
             f'the env gives no mask after {after}: it has no action_masks() method, and no "action_mask" in '
             "its info or observation. Give one after reset() and after every step() that does not terminate, "
-            "or pass a mask_fn."
+            f"or pass a mask_fn.{other_method_hint(self.env)}"
         )
 
     def _attach(self, mask: np.ndarray, observation: Any, info: Any) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -119,19 +136,26 @@ class MaskInObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
         flags = mask.astype(np.int8)
         if holds_mask(info):
             info = {**info, KEY: flags.copy()}
-        if self._was_dict:
-            return {**observation, KEY: flags}, info
-        return {"observation": observation, KEY: flags}, info
+        return with_mask(observation, flags, self._own_is_dict), info
 
     def _forbids(self, action: Any) -> bool:
         if self._mask is None:
             return False
-        try:
-            if not self._heads.shape:  # one head, which needs no arrays
-                return not self._mask[int(action) - self._start]
-            return self._heads.first_forbidden(self._mask[None], np.subtract(action, self._start)) is not None
-        except (IndexError, TypeError, ValueError):  # an action outside the space is for the env to refuse
-            return False
+        if isinstance(action, int | np.integer) and not self._heads.shape:  # the usual case needs no arrays
+            choice = int(action) - self._start
+            return not (0 <= choice < self._heads.width and self._mask[choice])
+        choices = np.subtract(action, self._start) if self._start else action
+        return self._heads.first_forbidden(self._mask[None], choices) is not None
+
+
+def with_mask(observation: Any, flags: np.ndarray, space_is_dict: bool) -> dict[str, Any]:
+    """An env's observation with a mask beside it."""
+    if space_is_dict:
+        return {**observation, KEY: flags}
+    # As in PettingZoo's tutorial, an env may return this dict and declare the space of its first part alone.
+    if holds_mask(observation) and observation.keys() == {"observation", KEY}:
+        observation = observation["observation"]
+    return {"observation": observation, KEY: flags}
 
 
 def _key(mask: Any) -> tuple[Any, ...] | None:

@@ -8,11 +8,12 @@ from weakref import WeakValueDictionary
 import gymnasium as gym
 import numpy as np
 
-from masktut.envs.mask_in_observation import MaskInObservation
-from masktut.errors import EmptyMaskError, MaskError, warn_once
+from masktut.envs.mask_in_observation import MaskInObservation, with_mask
+from masktut.envs.open_spiel import open_spiel_state, refuse_if_cut_short
+from masktut.errors import EmptyMaskError, ForbiddenActionError, MaskError
 from masktut.heads import heads_of
 from masktut.masks import read_single_mask
-from masktut.masks.sources import KEY, holds_mask
+from masktut.masks.sources import KEY, NO_MASK_YET, holds_mask
 from masktut.sampling import sample
 
 Opponent: TypeAlias = Callable[[dict[str, Any], np.random.Generator], Any]
@@ -20,11 +21,6 @@ Opponent: TypeAlias = Callable[[dict[str, Any], np.random.Generator], Any]
 _KEEP_TO_THE_MASK = (
     "Use SelfMaskingPolicy, MaskedDQN or MaskablePPO, and give MaskablePPO's predict the mask. "
     "check_env ignores masks too: use check_masks."
-)
-_CUT_SHORT = (
-    "an OpenSpiel game was truncated before its end, so its result was never paid. Shimmy counts chance "
-    "moves towards the game's length limit. Unless the limit is your own, stop that count: subclass "
-    "OpenSpielCompatibilityV0 with game_length = property(lambda self: 0, lambda self, count: None)."
 )
 # By the id of each game, the env that last reset it.
 _DEALT_BY: WeakValueDictionary[int, "TurnBasedEnv"] = WeakValueDictionary()
@@ -36,8 +32,8 @@ class TurnBasedEnv(gym.Env):
     Observations and masks are those of `MaskInObservation`, whether the game keeps its mask in the info or
     the observation. The reward is all that the game has paid the seat since the last step. The episode ends
     when the seat is out, even if others play on. A seed repeats all later games, deals included, if the
-    opponent draws only from ``rng``. A forbidden action, from either side, raises `MaskError`, where
-    PettingZoo would score it as a lost game. An OpenSpiel game that Shimmy cuts short gets a `MaskWarning`.
+    opponent draws only from ``rng``. A forbidden action, from either side, raises `ForbiddenActionError`,
+    where PettingZoo would score it as a lost game. An OpenSpiel game that Shimmy cuts short is refused.
 
     If the game ends before the agent's first turn, dealing again would bias its score. So ``reset`` gives
     ``info["already_over"] = True`` and a mask with one choice, and the one step pays what the game paid.
@@ -88,17 +84,17 @@ class TurnBasedEnv(gym.Env):
     def action_masks(self) -> np.ndarray:
         """The mask in the latest observation, as booleans. MaskablePPO asks for it."""
         if self._mask is None:
-            raise MaskError("there is no mask before the first observation. Call reset() first.")
+            raise MaskError(NO_MASK_YET)
         return self._mask.copy()
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[dict[str, Any], dict[str, Any]]:
         super().reset(seed=seed)
-        self._running, _DEALT_BY[id(self.game)] = False, self
+        self._running, self._mask, _DEALT_BY[id(self.game)] = False, None, self
         # Always a seed: given None, some games start afresh from the system's entropy.
         self.game.reset(seed=int(self.np_random.integers(2**31)), options=options)
         seats = self.game.agents if self._fixed_seat is None else [self._fixed_seat]
         self._seat = seats[self.np_random.integers(len(seats))]
-        self._unpaid = float(self.game.rewards.get(self._seat, 0))
+        self._unpaid = 0.0
         self._play_the_others()
         self._already_over = any(self._ending(self._seat))
         heads = self._heads[self._seat]
@@ -116,14 +112,13 @@ class TurnBasedEnv(gym.Env):
                 'make_vec_env(lambda: TurnBasedEnv(pettingzoo.make("aec", ...)), 8).'
             )
         action = self._checked(action, self._seat, self.action_masks(), "the agent", _KEEP_TO_THE_MASK)
-        self._running = False  # and stays so if the opponent raises, since the turn is then not the agent's
+        # These stay so if the opponent raises, since the turn is then not the agent's.
+        self._running, self._mask = False, None
         if not self._already_over:
             self._move(action)
             self._play_the_others()
         terminated, truncated = self._ending(self._seat)
-        if truncated and hasattr(self.game, "game_state") and not self.game.game_state.is_terminal():
-            warn_once(self, "cut short", _CUT_SHORT)
-        everything = np.ones_like(self._mask) if terminated else None
+        everything = np.ones(self._heads[self._seat].width, dtype=bool) if terminated else None
         observation, info, self._mask = self._look(self._seat, everything, may_be_empty=truncated)
         reward, self._unpaid, self._running = self._unpaid, 0.0, not (terminated or truncated)
         info |= {"seat": self._seat, "already_over": self._already_over}
@@ -136,22 +131,40 @@ class TurnBasedEnv(gym.Env):
         self.game.close()
 
     def _play_the_others(self) -> None:
-        while not any(self._ending(self._seat)) and (player := self.game.agent_selection) != self._seat:
-            if any(self._ending(player)):
-                self.game.step(None)  # how PettingZoo retires a player who is out
-                continue
-            observation, _, mask = self._look(player)
-            if self.opponent is None:
-                self._move(sample(self.game.action_space(player), mask, rng=self.np_random))
+        """Play until the seat's next turn, or the one on which it would leave, and collect its reward."""
+        game = self.game
+        while game.agents:
+            player = game.agent_selection
+            is_out = any(self._ending(player))
+            if player == self._seat:
+                if open_spiel_state(game) is None:
+                    self._unpaid += float(game.last(observe=False)[1])
+                if not (is_out and _another_game_follows(game)):
+                    return
+            if is_out:
+                game.step(None)  # how PettingZoo retires a player who is out
             else:
-                fix = f'An opponent must choose among the 1s of observation["{KEY}"].'
-                action = self.opponent(observation, self.np_random)
-                self._move(self._checked(action, player, mask, "the opponent", fix))
+                self._move(self._opponents_action(player))
+
+    def _opponents_action(self, player: Any) -> Any:
+        observation, _, mask = self._look(player)
+        if self.opponent is None:
+            return sample(self.game.action_space(player), mask, rng=self.np_random)
+        fix = f'An opponent must choose among the 1s of observation["{KEY}"].'
+        return self._checked(self.opponent(observation, self.np_random), player, mask, "the opponent", fix)
 
     def _move(self, action: Any) -> None:
+        state = open_spiel_state(self.game)
+        if state is None:
+            self.game.step(action)
+            return
+        # Shimmy's last() repeats the latest rewards whenever the game has not moved: when a player retires,
+        # or waits for the others to choose. So count the rewards of real moves alone.
+        moves = state.move_number()
         self.game.step(action)
-        # A game's rewards are those of its latest move alone.
-        self._unpaid += float(self.game.rewards.get(self._seat, 0))
+        refuse_if_cut_short(self.game)
+        if state.move_number() > moves:
+            self._unpaid += float(self.game.rewards.get(self._seat, 0))
 
     def _ending(self, player: Any) -> tuple[bool, bool]:
         """Whether this player's game is terminated, and whether it is merely truncated."""
@@ -183,7 +196,7 @@ class TurnBasedEnv(gym.Env):
         if KEY in info:
             info[KEY] = mask.astype(np.int8)
         is_dict = isinstance(self.game.observation_space(player), gym.spaces.Dict)
-        return {**(seen if is_dict else {"observation": seen}), KEY: mask.astype(np.int8)}, info, mask
+        return with_mask(seen, mask.astype(np.int8), is_dict), info, mask
 
     def _checked(self, action: Any, player: Any, mask: np.ndarray, who: str, fix: str) -> Any:
         """The action as the game takes it, if the mask allows it."""
@@ -197,10 +210,17 @@ class TurnBasedEnv(gym.Env):
         fits = given.shape == heads.shape and given.dtype.kind in "biuf"
         choices = (given - getattr(space, "start", 0)).ravel() if fits else np.array(-1)
         if not ((choices >= 0) & (choices < heads.sizes) & (choices % 1 == 0)).all():
-            raise MaskError(f"{chose} {action!r}, which is not one action of {space}. {fix}")
+            raise ForbiddenActionError(f"{chose} {action!r}, which is not one action of {space}. {fix}")
         if heads.first_forbidden(mask[None], choices) is not None:
-            raise MaskError(f"{chose} action {action}, which its mask forbids. {fix}")
+            raise ForbiddenActionError(f"{chose} action {action}, which its mask forbids. {fix}")
         return given.astype(space.dtype) if heads.shape else int(given)
+
+
+def _another_game_follows(game: Any) -> bool:
+    """Whether a ``MultiEpisodeEnv`` among the wrappers will deal again when this game is over."""
+    if any(kind.__name__ == "MultiEpisodeEnv" for kind in type(game).__mro__):
+        return bool(game._episodes_elapsed < game._num_episodes)
+    return "env" in vars(game) and _another_game_follows(game.env)
 
 
 def _check_game(game: Any) -> None:

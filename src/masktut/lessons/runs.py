@@ -11,9 +11,6 @@ import torch
 from joblib import Parallel, cpu_count, delayed
 from tqdm import tqdm
 
-from masktut.errors import warn
-from masktut.lessons.refusals import mask_warnings
-
 Result = TypeVar("Result")
 
 # Global generators belong to the process, so back ends that use threads must take turns.
@@ -53,11 +50,7 @@ def over_seeds(
     seeds = list(seeds)
     jobs = [delayed(_run_seeded)(run, seed, settings) for settings in arms.values() for seed in seeds]
     finished = Parallel(n_jobs=n_jobs, batch_size=1, return_as="generator")(jobs)
-    results = []
-    for result, messages in progress(finished, total=len(jobs), unit="runs"):
-        results.append(result)
-        for message in messages:  # a notebook may never show what a worker prints
-            warn(message)
+    results = list(progress(finished, total=len(jobs), unit="runs"))
     return {name: results[i * len(seeds) : (i + 1) * len(seeds)] for i, name in enumerate(arms)}
 
 
@@ -83,9 +76,7 @@ def _load() -> None:
     torch.optim.Adam([torch.zeros(1)])  # the first optimiser imports much more of torch
 
 
-def _run_seeded(
-    run: Callable[..., Result], seed: int, settings: Mapping[str, Any]
-) -> tuple[Result, list[str]]:
+def _run_seeded(run: Callable[..., Result], seed: int, settings: Mapping[str, Any]) -> Result:
     with _ONE_RUN_PER_PROCESS:
         threads = torch.get_num_threads()
         # The number of threads changes the order of sums, and training amplifies the last bit.
@@ -93,7 +84,6 @@ def _run_seeded(
         np.random.seed(seed)  # noqa: NPY002 (Stable-Baselines3 shuffles with the global generator)
         torch.manual_seed(seed)
         try:
-            with mask_warnings() as messages:
-                return run(seed=seed, **settings), messages
+            return run(seed=seed, **settings)
         finally:
             torch.set_num_threads(threads)

@@ -18,6 +18,17 @@ def to_numpy(value: Any) -> Any:
     return value.to_dense().numpy(force=True)
 
 
+def refuse_masked_arrays(value: Any, name: str) -> None:
+    """Refuse numbers in a ``np.ma`` array, or in lists of those, since converting drops their own mask."""
+    if isinstance(value, np.ma.MaskedArray):
+        raise MaskError(
+            f"{name} is a NumPy masked array, whose own mask would be lost. Pass its .data, and forbid what "
+            "it hides: mask & ~np.ma.getmaskarray(array)."
+        )
+    for item in value if isinstance(value, tuple | list) else ():
+        refuse_masked_arrays(item, name)
+
+
 def stack(value: Any) -> np.ndarray | None:
     """``value`` as one array, or None if it is ragged."""
     check_nesting(value, "mask")

@@ -8,6 +8,8 @@ import numpy as np
 from masktut.errors import EmptyMaskError, MaskError
 from masktut.heads import Heads, heads_of
 from masktut.masks.arrays import as_array, as_flags
+from masktut.masks.rows import read_rows
+from masktut.masks.sources import KEY, holds_mask
 
 HeadMask: TypeAlias = Callable[[Any, np.ndarray], Any]
 DEAD_END_FIX = (
@@ -26,7 +28,10 @@ def check_head_mask(head_mask: Any) -> None:
 
 
 def next_head_mask(heads: Heads, head_mask: HeadMask, observations: Any, earlier: np.ndarray) -> np.ndarray:
-    """The checked flags of the head after ``earlier``, which is ``(rows, k)``. No row is empty."""
+    """The checked flags of the head after ``earlier``, which is ``(rows, k)``. No row is empty.
+
+    If the observations hold a mask too, a choice must be allowed by both.
+    """
     rows, head = earlier.shape
     size = int(heads.sizes[head])
 
@@ -51,13 +56,27 @@ def next_head_mask(heads: Heads, head_mask: HeadMask, observations: Any, earlier
     if mask.dtype != bool:
         row = int(((mask != 0) & (mask != 1)).any(axis=1).argmax())
         mask = as_flags(heads_of(size), mask, f"head_mask's result for {place(row)}")
+    with_own = holds_mask(observations) and _is_mask_for(heads, observations[KEY])
+    if with_own:
+        own = read_rows(heads, observations[KEY][:], rows, rows="observations", fix="Give one for each.")
+        mask = mask & own[:, heads.starts[head] : heads.starts[head] + size]
     if not (filled := mask.any(axis=1)).all():
+        also = f' that observation["{KEY}"] allows' if with_own else ""
         raise EmptyMaskError(
-            f"head_mask allows nothing in {place(int(filled.argmin()))}. {DEAD_END_FIX} A rule that mixes up "
-            "its rows does this too, which check_masks(env, head_mask=...) can tell you."
+            f"head_mask allows nothing in {place(int(filled.argmin()))}{also}. {DEAD_END_FIX} A rule that "
+            "mixes up its rows does this too, which check_masks(env, head_mask=...) can tell you."
         )
     # The rule may write its next result into the same array.
     return mask.copy()
+
+
+def _is_mask_for(heads: Heads, batch: Any) -> bool:
+    # Any other array, such as a table of whole actions, is for the rule alone to read. A stand-in for
+    # observations that a wrapper has changed counts as a mask, so that reading it is refused.
+    if not isinstance(batch, np.ndarray):
+        return not isinstance(batch, tuple | dict)
+    one = batch.shape[1:]
+    return one[-1:] == (heads.width,) or one == heads.grid or (heads.binary and one == heads.shape)
 
 
 def _copy(observations: Any) -> Any:

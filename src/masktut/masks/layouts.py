@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from masktut.errors import EmptyMaskError, MaskError, warn
+from masktut.errors import EmptyMaskError, MaskError
 from masktut.heads import Heads, SpaceLike, heads_of
 from masktut.masks import refusals
 from masktut.masks.arrays import as_array, as_flags, stack
@@ -199,7 +199,7 @@ def _join_heads(heads: Heads, mask: Any) -> np.ndarray:
     batch = parts[0].shape[:-1]
     square = len(parts) > 1 and len(batch) == 1 and set(heads.shape) == set(batch)
     if square and all(_holds_arrays(leaf) for _, leaf in leaves):
-        warn(refusals.per_head_or_per_env(len(mask)))
+        raise refusals.per_head_or_per_env(len(mask))
     return np.concatenate(parts, axis=-1)
 
 

@@ -53,13 +53,12 @@ def shape_error(heads: Heads, mask: np.ndarray) -> MaskError:
     return MaskError(f"mask has shape {mask.shape}, but {heads.name} needs {needs}. {hint}")
 
 
-def per_head_or_per_env(count: int) -> str:
-    """The warning for nested tuples that can be read in two ways."""
-    return (
-        f"mask is {count} tuples of {count}, and is read as a tuple per head, with an array per env. "
-        'But envs.call("action_masks") gives a tuple per env, with an array per head. For that, pass '
-        "np.stack([flatten_mask(space, m) for m in mask]). To keep this reading, stack each head's "
-        "arrays: tuple(map(np.stack, mask))."
+def per_head_or_per_env(count: int) -> MaskError:
+    """The error for nested tuples that can be read in two ways."""
+    return MaskError(
+        f"mask is {count} tuples of {count}, so it could be one tuple per env or one per head. If it is one "
+        'per env, as from envs.call("action_masks"), pass np.stack([flatten_mask(space, m) for m in mask]), '
+        "with the space of one env. If it is one per head, pass tuple(map(np.stack, mask))."
     )
 
 

@@ -1,5 +1,6 @@
 """Where an env keeps its mask, and which place counts if it has several. One env is a batch of one."""
 
+import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
@@ -15,6 +16,10 @@ MaskFn: TypeAlias = Callable[[Any], Any]
 METHOD_NAME = "action_masks"  # the name that sb3-contrib asks for
 KEY = "action_mask"  # in an info or an observation
 MASK_FN, METHOD, INFO, OBSERVATION = "mask_fn", f"{METHOD_NAME}()", f'info["{KEY}"]', f'obs["{KEY}"]'
+NO_MASK_YET = (
+    "there is no mask before the first observation, or after a step or reset that raised or was interrupted. "
+    "Call reset() on this wrapper first."
+)
 
 
 class Source(NamedTuple):
@@ -73,6 +78,22 @@ def method_of_each(call_each: Callable[[], list[Any]]) -> Source:
             raise
 
     return Source(METHOD, fetch)
+
+
+def layers_of(env: gym.Env) -> list[gym.Env]:
+    """``env`` and everything that it wraps, from the outside in."""
+    return [env, *layers_of(env.env)] if isinstance(env, gym.Wrapper) else [env]
+
+
+def other_method_hint(env: gym.Env) -> str:
+    """A sentence on a method of the env that has "mask" in its name and takes no arguments, if it has one."""
+    for name, method in inspect.getmembers(type(env.unwrapped), inspect.isfunction):
+        if "mask" in name.lower() and len(inspect.signature(method).parameters) == 1:
+            return (
+                f" The env has a method {name}(). If that gives the mask, connect it with "
+                f"sb3_contrib.common.wrappers.ActionMasker(env, lambda env: env.unwrapped.{name}())."
+            )
+    return ""
 
 
 def holds_mask(holder: Any) -> bool:

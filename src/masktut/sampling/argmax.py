@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from masktut.errors import MaskError
 from masktut.heads import OnEmpty, check_nesting, check_on_empty, heads_of, resolve_empty
 from masktut.masks import broadcasts_to, read_mask, to_numpy
+from masktut.masks.arrays import refuse_masked_arrays
 
 
 def masked_argmax(values: ArrayLike, mask: Any, *, on_empty: OnEmpty = "raise") -> Any:
@@ -27,6 +28,7 @@ def masked_argmax(values: ArrayLike, mask: Any, *, on_empty: OnEmpty = "raise") 
     """
     check_on_empty(on_empty)
     check_nesting(values, "values")
+    refuse_masked_arrays(values, "values")
     scores = np.asarray(to_numpy(values))
     if scores.dtype.kind not in "biuf" or scores.shape[-1:] in ((), (0,)):
         raise ValueError(

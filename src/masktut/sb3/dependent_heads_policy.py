@@ -14,18 +14,19 @@ from torch.nn.functional import linear
 
 from masktut.distributions import MaskedMultiCategorical
 from masktut.distributions.compiling import never_compiled
-from masktut.errors import warn_once
+from masktut.errors import ForbiddenActionError
+from masktut.heads import OnForbidden, check_on_forbidden
 from masktut.masks.head_rule import HeadMask, check_head_mask, next_head_mask
 from masktut.sb3.fused_adam import GuardsFusedAdam
-from masktut.sb3.rule_inputs import changes_by_wrappers, env_in_play, for_the_rule
+from masktut.sb3.rule_inputs import changes_by_wrappers, env_of, for_the_rule
 from masktut.sb3.shared import with_defaults
 from masktut.sb3.spaces import supported_heads
 
 _FORBIDDEN = (
-    "evaluate_actions got the action {action}, but head_mask forbids its choice in head {head}. In training, "
-    "the rule must have answered otherwise when the action was drawn: it may use only its arguments, and "
+    "evaluate_actions got the action {action}, but its mask forbids the choice in head {head}. In training, "
+    "head_mask must have answered otherwise when the action was drawn: it may use only its arguments, and "
     "each row by itself. check_masks(env, head_mask=...) tests that. In logged data, the action is illegal "
-    "or is another step's."
+    'or is another step\'s. To get -inf for it, pass policy_kwargs={{"on_forbidden": "allow"}}.'
 )
 
 
@@ -41,8 +42,9 @@ class DependentHeadsPolicy(GuardsFusedAdam, ActorCriticPolicy):
             observations, and the choices of heads 0 to k - 1 as integers ``(batch, k)``. It returns
             ``(batch, nvec[k])`` flags for head k, and must depend on nothing else. Allow one choice in a
             head that goes unused: it then adds 0 to the log-probability and the entropy. If the rule
-            allows nothing, you get an `EmptyMaskError`.
+            allows nothing, you get an `EmptyMaskError`. A mask in ``observation["action_mask"]`` holds too.
         choice_dim: Likewise. The width of the layer in which the earlier choices meet the observation.
+        on_forbidden: Likewise, and as for `SelfMaskingPolicy`.
         **kwargs: The stock policy's other ``policy_kwargs``.
 
     Example:
@@ -56,6 +58,7 @@ class DependentHeadsPolicy(GuardsFusedAdam, ActorCriticPolicy):
     """
 
     head_mask: HeadMask
+    on_forbidden: OnForbidden = "raise"  # for a policy that an earlier release saved whole
 
     def __init__(
         self,
@@ -65,6 +68,7 @@ class DependentHeadsPolicy(GuardsFusedAdam, ActorCriticPolicy):
         *,
         head_mask: HeadMask | None = None,
         choice_dim: int = 64,
+        on_forbidden: OnForbidden = "raise",
         **kwargs: Any,
     ) -> None:
         if head_mask is None:
@@ -73,6 +77,8 @@ class DependentHeadsPolicy(GuardsFusedAdam, ActorCriticPolicy):
                 'load() could not restore it, give load() custom_objects={"policy_kwargs": ...}.'
             )
         check_head_mask(head_mask)
+        check_on_forbidden(on_forbidden)
+        self.on_forbidden = on_forbidden
         self.heads, self.choice_dim = supported_heads(action_space), choice_dim
         self._changes: dict[str | None, str] = {}
         self._look_at_the_wrappers()
@@ -116,7 +122,7 @@ class DependentHeadsPolicy(GuardsFusedAdam, ActorCriticPolicy):
         super().set_training_mode(mode)
 
     def _look_at_the_wrappers(self) -> None:
-        if (env := env_in_play()) is not None:
+        if (env := env_of(self)) is not None:
             self._changes = changes_by_wrappers(env)
 
     def _predict(self, observation: Any, deterministic: bool = False) -> Tensor:
@@ -149,8 +155,9 @@ class DependentHeadsPolicy(GuardsFusedAdam, ActorCriticPolicy):
         for head, choices in enumerate(paths.T):
             masks.append(next_head_mask(self.heads, self.head_mask, observations, paths[:, :head]))
             if (forbidden := ~masks[-1][rows, choices]).any():
-                action = given[forbidden][0].astype(int).tolist()
-                warn_once(self, "evaluate_actions", _FORBIDDEN.format(action=action, head=head))
+                if self.on_forbidden != "allow":
+                    action = given[forbidden][0].astype(int).tolist()
+                    raise ForbiddenActionError(_FORBIDDEN.format(action=action, head=head))
                 # Their log-probability is -inf already, and the rule need not work after such a choice.
                 choices[forbidden] = masks[-1][forbidden].argmax(axis=1)
         return np.hstack(masks)
@@ -183,7 +190,7 @@ class DependentHeadsPolicy(GuardsFusedAdam, ActorCriticPolicy):
         nn.init.orthogonal_(self.context_out.weight, gain=0.01)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        names = "head_mask", "choice_dim", "share_features_extractor"
+        names = "head_mask", "choice_dim", "on_forbidden", "share_features_extractor"
         return super()._get_constructor_parameters() | {name: getattr(self, name) for name in names}
 
 

@@ -1,5 +1,6 @@
 """DQN with the mask in all four places that need it."""
 
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -18,10 +19,10 @@ class MaskedDQN(DQN):
     that key needs no wrapper. ``model.q_net`` gives -inf for a forbidden action.
 
     It picks its features and its optimiser as `MaskedPolicy` does. ``policy_kwargs`` may also hold
-    ``mask_as_input`` and ``on_empty``, as for `SelfMaskingPolicy`.
+    ``mask_as_input`` and ``on_empty``, as for `SelfMaskingPolicy`, and ``on_forbidden``.
 
-    Warning:
-        Load a saved model with ``MaskedDQN.load``. ``DQN.load`` opens it too, and then explores with no mask.
+    Load a saved model with ``MaskedDQN.load``. ``DQN.load`` would explore with no mask, and is refused
+    unless ``on_forbidden`` is ``"allow"``.
 
     Example:
         >>> import gymnasium as gym
@@ -56,7 +57,16 @@ class MaskedDQN(DQN):
         actions = sample(self.action_space, self.q_net.masks_to_act_on(batch))
         return actions if is_batch else actions.squeeze(0)
 
+    def _setup_lr_schedule(self) -> None:
+        super()._setup_lr_schedule()
+        self.lr_schedule = partial(self.lr_schedule)  # by which MaskedDQNPolicy tells this from the stock DQN
+
     def _setup_model(self) -> None:
+        if self.optimize_memory_usage:
+            raise ValueError(
+                "MaskedDQN cannot take optimize_memory_usage=True: the mask makes the observation a Dict, "
+                "and Stable-Baselines3 has no such buffer for those. To save memory, lower buffer_size."
+            )
         n_steps = self.n_steps
         if n_steps > 1 and self.replay_buffer_class in (None, DictNStepReplayBuffer):
             self.replay_buffer_class = DictNStepReplayBuffer

@@ -7,12 +7,15 @@ import numpy as np
 import torch
 from gymnasium import Space, spaces
 from stable_baselines3.common.type_aliases import Schedule
+from stable_baselines3.common.utils import FloatSchedule
 from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 from torch import Tensor
 
 from masktut.distributions.compiling import never_compiled
-from masktut.heads import OnEmpty, check_on_empty, resolve_empty
+from masktut.errors import MaskError
+from masktut.heads import OnEmpty, OnForbidden, check_on_empty, check_on_forbidden, resolve_empty
 from masktut.masks import read_rows
+from masktut.sampling import masked_argmax
 from masktut.sb3.fused_adam import GuardsFusedAdam
 from masktut.sb3.observed_mask import HidesMask, mask_in, network_input
 from masktut.sb3.shared import with_defaults
@@ -35,8 +38,12 @@ class MaskedQNetwork(QNetwork, HidesMask):
         return values.masked_fill(self._forbidden(masks, values), -math.inf)
 
     def _predict(self, observation: Any, deterministic: bool = True) -> Tensor:
-        self.masks_to_act_on(observation)
-        return super()._predict(observation, deterministic)
+        return self._best_allowed(self.masks_to_act_on(observation), self(observation))
+
+    @never_compiled
+    def _best_allowed(self, masks: np.ndarray, values: Tensor) -> Tensor:
+        # A plain argmax would take a forbidden action if every allowed value were -inf too.
+        return torch.from_numpy(masked_argmax(values, masks)).to(values.device)
 
     @never_compiled
     def masks_to_act_on(self, obs: Any) -> np.ndarray:
@@ -67,6 +74,8 @@ class MaskedQNetwork(QNetwork, HidesMask):
 class MaskedDQNPolicy(GuardsFusedAdam, DQNPolicy, HidesMask):
     """The policy of `MaskedDQN`. A subclass's ``make_q_net`` must return a `MaskedQNetwork`."""
 
+    on_forbidden: OnForbidden = "raise"  # for a policy that an earlier release saved whole
+
     def __init__(
         self,
         observation_space: Space,
@@ -75,10 +84,18 @@ class MaskedDQNPolicy(GuardsFusedAdam, DQNPolicy, HidesMask):
         *,
         mask_as_input: bool = False,
         on_empty: OnEmpty = "raise",
+        on_forbidden: OnForbidden = "raise",
         **kwargs: Any,
     ) -> None:
         check_on_empty(on_empty)
-        self.mask_as_input, self.on_empty = mask_as_input, on_empty
+        check_on_forbidden(on_forbidden)
+        # The schedule is all that a policy gets from its algorithm. MaskedDQN hands over one of another type.
+        if isinstance(lr_schedule, FloatSchedule) and on_forbidden != "allow":
+            raise MaskError(
+                "this is the policy of a MaskedDQN, and the stock DQN would explore with no mask. Use "
+                "MaskedDQN.load(path) in place of DQN.load(path)."
+            )
+        self.mask_as_input, self.on_empty, self.on_forbidden = mask_as_input, on_empty, on_forbidden
         self.network_input = network_input(
             observation_space, supported_heads(action_space), mask_as_input, kwargs
         )
@@ -95,4 +112,5 @@ class MaskedDQNPolicy(GuardsFusedAdam, DQNPolicy, HidesMask):
         return super()._get_constructor_parameters() | {
             "mask_as_input": self.mask_as_input,
             "on_empty": self.on_empty,
+            "on_forbidden": self.on_forbidden,
         }

@@ -1,77 +1,50 @@
-"""Whether a call has changed an env, so that its latest info and observation are for a state that is gone."""
+"""A fingerprint of envs, to show that a call such as a getter has left them exactly as they were."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from numbers import Number
+import io
+import pickle
+from logging import Logger
+from types import CellType, FunctionType, ModuleType
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
-from stable_baselines3.common.monitor import Monitor
-
-from masktut.errors import MaskError, warn_once
-from masktut.masks.sources import INFO, OBSERVATION
-
-_FIX = (
-    "If the call cannot change a mask, make it on venv.unwrapped, below this wrapper. If it can, take the "
-    "masks from an action_masks() method of the env alone, as that can be asked again."
-)
+from stable_baselines3.common.monitor import ResultsWriter
 
 
-@dataclass
-class EnvChanges:
-    """Of the calls since the last step, such as ``set_attr('state')``, those that matter."""
+def fingerprint(envs: list[gym.Env]) -> object:
+    """All that the envs hold, as bytes. If a part cannot be read, an object that equals no other."""
+    file = io.BytesIO()
+    try:
+        _WholeState(file, protocol=5).dump(envs)
+    except Exception:  # such as a simulator in C, whose own pickling may raise anything
+        return object()
+    return file.getvalue()
 
-    changed_by: str | None = None
-    perhaps_changed_by: str | None = None
 
-    def watch(
-        self, name: str, call: Callable[[], Any], has_arguments: bool, envs: list[gym.Env] | None
-    ) -> Any:
-        """Make a call. ``envs`` are those that it reaches, or None if they are out of sight."""
-        before = list(map(_state_of, envs or ()))
-        earlier, self.perhaps_changed_by = self.perhaps_changed_by, name  # it stays so if the call raises
-        results = call()
-        # A call that returns nothing is made only for its effect, even if none can be seen.
-        for_effect = all(result is None for result in results or ())
-        if envs is None:
-            changed = (for_effect and has_arguments) or name in ("env_method('reset')", "env_method('step')")
+class _WholeState(pickle.Pickler):
+    """Writes what a plain pickle leaves out: closures, class attributes, and what ``EzPickle`` hides."""
+
+    def reducer_override(self, value: Any) -> Any:
+        parts: Any
+        if isinstance(value, ModuleType | Logger | ResultsWriter):  # no part of an env's state
+            parts = None
+        elif isinstance(value, FunctionType):
+            parts = value.__closure__, value.__defaults__, vars(value)
+        elif isinstance(value, CellType):
+            parts = [value.cell_contents]
+        elif isinstance(value, type) and _is_plain(value):
+            parts = [_data_of(base) for base in value.__mro__]
+        elif _is_plain(type(value)):
+            parts = type(value), object.__getstate__(value)
         else:
-            changed = before != list(map(_state_of, envs))
-            self.perhaps_changed_by = name if for_effect else earlier
-        self.changed_by = name if changed else self.changed_by
-        return results
-
-    def check_fresh(self, source: str, owner: object) -> None:
-        """Refuse a mask that the last step handed out, or warn of it, if the env has changed since."""
-        if source in (INFO, OBSERVATION) and self.changed_by:
-            raise MaskError(f"{source} is from before {self.changed_by} changed the env. {_FIX}")
-        if source in (INFO, OBSERVATION) and self.perhaps_changed_by:
-            found = f"{source} is from before {self.perhaps_changed_by}, which may have changed the env."
-            warn_once(owner, "stale", f"{found} {_FIX}")
-
-    def check_observations(self, owner: object) -> None:
-        """Warn of observations that masks are about to be computed from, if the env has changed since."""
-        if self.changed_by:
-            found = f"the masks come from observations from before {self.changed_by} changed the env."
-            warn_once(owner, "stale", f"{found} {_FIX}")
+            return NotImplemented  # containers, arrays and generators pickle all that they hold
+        return int, (id(value),), parts
 
 
-def _state_of(env: gym.Env) -> list[Any]:
-    """A summary of the attributes of an env and its wrappers, which changes when they do."""
-    own = [] if isinstance(env, Monitor) else [_summary(vars(env) | {"env": None}, depth=4)]
-    return own + _state_of(env.env) if isinstance(env, gym.Wrapper) else own
+def _is_plain(kind: type) -> bool:
+    """Whether a class is pure Python, so that its instances keep everything in their attributes."""
+    return kind.__new__ is object.__new__ and kind.__module__ != "builtins"
 
 
-def _summary(value: Any, depth: int) -> Any:
-    if isinstance(value, np.ndarray):
-        return value.shape, hash(value.tobytes()) if value.size <= 10**6 else id(value)
-    if isinstance(value, Number | str):
-        return repr(value)  # NaN would differ from itself
-    parts = vars(value) if hasattr(value, "__dict__") else value
-    if isinstance(parts, dict):
-        parts = [*parts, *parts.values()]
-    if depth == 0 or not isinstance(parts, list | tuple | set):
-        return id(value)
-    # A long table, such as Taxi's transitions, would take milliseconds to look into.
-    return [_summary(part, depth - 1) for part in parts] if len(parts) <= 200 else list(map(id, parts))
+def _data_of(kind: type) -> list[Any]:
+    named = (value for name, value in vars(kind).items() if not name.startswith(("__", "_abc_")))
+    return [value for value in named if not hasattr(value, "__get__")]

@@ -9,7 +9,9 @@ import torch
 from gymnasium import Space, spaces
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.preprocessing import is_image_space
+from stable_baselines3.common.vec_env import VecNormalize
 from stable_baselines3.dqn.policies import QNetwork
 from torch import Tensor, nn
 
@@ -19,6 +21,7 @@ from masktut.sb3.dqn_policy import MaskedDQNPolicy
 from masktut.sb3.policy import MaskedPolicy
 from masktut.sb3.self_masking_policy import SelfMaskingPolicy
 from masktut.sb3.spaces import supported_heads
+from masktut.sb3.vec_sources import layers
 
 _KNOWN = (MaskedPolicy, MaskableActorCriticPolicy, SelfMaskingPolicy, MaskedDQNPolicy)
 # A subclass that overrides one of these may not choose the largest allowed logit.
@@ -35,7 +38,7 @@ _CHOOSING = (
 
 
 def exportable(policy: Any) -> nn.Module:
-    """A copy of the policy, on the CPU, as ``module(observation, mask) -> greedy actions``.
+    """A copy of the agent, on the CPU, as ``module(observation, mask) -> greedy actions``.
 
     It passes ``torch.export`` and ``torch.onnx.export`` with a free batch size, and the mask stays an input.
     ``observation`` is a batch of the env's own, without the mask; images may have their channels last.
@@ -43,37 +46,41 @@ def exportable(policy: Any) -> nn.Module:
 
     Warning:
         An exported graph cannot raise, so the mask's values are not checked: anything but 0 allows, and an
-        empty head gives its first choice. Wrappers such as ``VecNormalize`` are not part of a policy, so
-        apply them to the observation yourself.
+        empty head gives its first choice.
 
     Args:
-        policy: ``model.policy``: any of MaskablePPO's, a `SelfMaskingPolicy`, or that of a `MaskedDQN`.
+        policy: A model: MaskablePPO, `MaskedDQN`, or one with a `SelfMaskingPolicy`. If its env has a
+            ``VecNormalize``, the export normalises too, and so takes raw observations. Or ``model.policy``,
+            which gives the network alone, for observations that you have normalised yourself.
 
     Example:
         >>> import gymnasium as gym
         >>> from sb3_contrib import MaskablePPO
-        >>> module = exportable(MaskablePPO(MaskedPolicy, gym.make("Taxi-v4")).policy)
+        >>> module = exportable(MaskablePPO(MaskedPolicy, gym.make("Taxi-v4")))
         >>> module(torch.tensor([1, 2]), torch.tensor([[0, 0, 0, 0, 1, 0], [0, 1, 0, 0, 0, 0]]))
         tensor([4, 1])
     """
-    policy = policy.policy if isinstance(policy, BaseAlgorithm) else policy
+    normalisers: list[VecNormalize] = []
+    if isinstance(policy, BaseAlgorithm):
+        policy, normalisers = policy.policy, _normalisers_of(policy)
     policy = getattr(policy, "_orig_mod", policy)  # from under torch.compile
     _check_exportable(policy)
     # Left out of the copy: the optimiser, and the stock policy's last distribution, which cannot be copied.
     left_out = {id(vars(policy)[name]): None for name in ("optimizer", "action_dist") if name in vars(policy)}
-    return Greedy(copy.deepcopy(policy, left_out)).cpu().eval().requires_grad_(False)
+    return Greedy(copy.deepcopy(policy, left_out), normalisers).cpu().eval().requires_grad_(False)
 
 
 class Greedy(nn.Module):
     """In each head, the allowed choice with the largest logit or Q-value."""
 
-    def __init__(self, policy: Any) -> None:
+    def __init__(self, policy: Any, normalisers: list[VecNormalize]) -> None:
         super().__init__()
         self.is_dqn = isinstance(policy, MaskedDQNPolicy)
         self.network: Any = policy.q_net if self.is_dqn else policy
         heads = supported_heads(policy.action_space)
         self.sizes, self.width, self.shape = heads.sizes.tolist(), heads.width, heads.shape
         self.space = policy.observation_space
+        self.normalisers = nn.ModuleList(part for each in normalisers for part in _parts(each, self.space))
 
     def forward(self, observation: Tensor | Mapping[str, Tensor], mask: Tensor) -> Tensor:
         if mask.ndim != 2 or mask.shape[1] != self.width:
@@ -81,7 +88,12 @@ class Greedy(nn.Module):
                 f"mask has shape {tuple(mask.shape)}, but must be a flat batch, (batch, {self.width})."
             )
         allowed = mask != 0
-        scores = self._scores(self._as_in_training(observation, allowed)).masked_fill(~allowed, -math.inf)
+        observation = self._as_in_training(observation, allowed)
+        for normalise in getattr(self, "normalisers", ()):  # an export saved by version 0.1 has none
+            observation = normalise(observation)
+        # The floor keeps an allowed score of -inf above the forbidden ones.
+        scores = self._scores(observation)
+        scores = scores.clamp(min=torch.finfo(scores.dtype).min).masked_fill(~allowed, -math.inf)
         if len(set(self.sizes)) == 1:
             return scores.reshape(-1, *self.shape, self.sizes[0]).argmax(-1)
         return torch.stack([head.argmax(-1) for head in scores.split(self.sizes, dim=1)], dim=1)
@@ -106,6 +118,54 @@ class Greedy(nn.Module):
                 f"the observation must be a dict with the keys {[key for key in self.space if key != KEY]}."
             )
         return {key: _channels_first(parts[key], space) for key, space in self.space.items()}
+
+
+class Normalise(nn.Module):
+    """What a ``VecNormalize`` does to an observation, or to one ``key`` of it."""
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, wrapper: VecNormalize, key: str | None, space: Space) -> None:
+        super().__init__()
+        statistics: Any = wrapper.obs_rms if key is None else wrapper.obs_rms[key]
+        if statistics.mean.shape != space.shape:
+            raise TypeError(
+                "this model cannot be exported with its VecNormalize, as a wrapper around that changes the "
+                "observation's shape. Make VecNormalize the outermost, or pass model.policy and prepare the "
+                "observations yourself."
+            )
+        self.key, self.limit = key, float(wrapper.clip_obs)
+        self.register_buffer("mean", torch.tensor(statistics.mean))
+        self.register_buffer("deviation", torch.tensor(statistics.var + wrapper.epsilon).sqrt())
+
+    def forward(self, observation: Any) -> Any:
+        raw = observation if self.key is None else observation[self.key]
+        scaled = ((raw.double() - self.mean) / self.deviation).clamp(-self.limit, self.limit).float()
+        return scaled if self.key is None else observation | {self.key: scaled}
+
+
+def _parts(wrapper: VecNormalize, space: Any) -> list[Normalise]:
+    if isinstance(space, spaces.Dict):
+        return [
+            Normalise(wrapper, key, space[key]) for key in wrapper.norm_obs_keys or () if key in space.spaces
+        ]
+    return [Normalise(wrapper, None, space)]
+
+
+def _normalisers_of(model: BaseAlgorithm) -> list[VecNormalize]:
+    """The wrappers that normalise the model's observations, from the inside out."""
+    found = [layer for layer in layers(model.env) if isinstance(layer, VecNormalize)] if model.env else []
+    # A saved model does not hold the statistics. PPO keeps `_last_original_obs` only under VecNormalize,
+    # but DQN always does, so there only its env can tell.
+    env_tells = model.env is not None and isinstance(model, OffPolicyAlgorithm)
+    if not found and model._last_original_obs is not None and not env_tells:
+        raise MaskError(
+            "this model may have been trained under VecNormalize, whose statistics are not saved with it. "
+            "Load it with its env, as in load(path, env=VecNormalize.load(statistics, venv)). If its "
+            "observations were not normalised, pass model.policy."
+        )
+    return [layer for layer in reversed(found) if layer.norm_obs]
 
 
 def _channels_first(batch: Tensor, space: Space) -> Tensor:

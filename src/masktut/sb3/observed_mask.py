@@ -1,6 +1,7 @@
 """An observation with a mask in it: the policy reads the mask, and its network sees the rest."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -68,9 +69,12 @@ def network_input(space: Space, heads: Heads, mask_as_input: bool, policy_kwargs
     rest = [(key, part) for key, part in space.items() if key != KEY]
     if not rest:
         raise MaskError('the observation holds only the mask. Pass policy_kwargs={"mask_as_input": True}.')
-    # The key "observation" only makes room for the mask, unless the env or the extractor has a Dict.
-    extractor = policy_kwargs.get("features_extractor_class", object)
-    wants_dict = getattr(space, "was_a_dict", False) or issubclass(extractor, CombinedExtractor)
+    # A lone key "observation" only makes room for the mask, unless the extractor is one for a Dict.
+    extractor = policy_kwargs.get("features_extractor_class")
+    extractor = extractor.func if isinstance(extractor, partial) else extractor
+    wants_dict = isinstance(extractor, type) and issubclass(extractor, CombinedExtractor)
+    # In a model saved by version 0.1, this mark on the space says that the weights are for a Dict.
+    wants_dict |= getattr(space, "was_a_dict", False)
     return spaces.Dict(rest) if wants_dict or [key for key, _ in rest] != ["observation"] else rest[0][1]
 
 

@@ -11,16 +11,18 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
-from masktut.errors import warn_once
-from masktut.heads import OnEmpty, check_on_empty
+from masktut.errors import MaskError
+from masktut.heads import OnEmpty, OnForbidden, check_on_empty, check_on_forbidden
 from masktut.sb3.action_distribution import ActionDistribution
-from masktut.sb3.shared import MaskedActor, warn_if_forbidden, with_defaults
+from masktut.sb3.shared import MaskedActor, with_defaults
 from masktut.sb3.spaces import supported_heads
 
 _NO_MASKS = (
-    "predict got no action_masks, so it may choose a forbidden action. Pass "
+    "predict got no action_masks, so it could choose a forbidden action. Pass "
     "action_masks=get_action_masks(env). Stable-Baselines3's evaluate_policy and EvalCallback pass none: use "
-    "evaluate_policy and MaskableEvalCallback from sb3_contrib.common.maskable."
+    "evaluate_policy and MaskableEvalCallback from sb3_contrib.common.maskable. To play with no mask, as "
+    'with use_masking=False, pass policy_kwargs={"on_forbidden": "allow"}, or set '
+    'model.policy.on_forbidden = "allow".'
 )
 
 
@@ -28,9 +30,8 @@ class MaskedPolicy(MaskedActor, MaskableActorCriticPolicy):
     """sb3-contrib's policy with `MaskedMultiCategorical` in it: ``MaskablePPO(MaskedPolicy, env)``.
 
     It has the stock policy's weights, probabilities and entropy. It is faster, and it checks every mask,
-    in ``predict`` too. It gives a `MaskWarning` if ``predict`` gets no masks, as it then cannot mask, and if
-    ``evaluate_actions`` gets a forbidden action. Unless you configure the optimiser, it runs the stock Adam
-    with torch's ``fused=True``, wherever that gives the same update.
+    in ``predict`` too. Unless you configure the optimiser, it runs the stock Adam with torch's
+    ``fused=True``, wherever that gives the same update.
 
     It picks its features from the observation space: those of ``"MultiInputPolicy"`` for a Dict, of
     ``"CnnPolicy"`` for an image of at least 36 x 36 pixels, and otherwise of ``"MlpPolicy"``.
@@ -38,6 +39,9 @@ class MaskedPolicy(MaskedActor, MaskableActorCriticPolicy):
     Args:
         on_empty: Given in ``policy_kwargs``. Where a head allows nothing, ``"raise"`` raises
             `EmptyMaskError` and ``"first"`` allows its first choice.
+        on_forbidden: Likewise. With ``"raise"``, ``predict`` raises `MaskError` if it gets no masks, and
+            ``evaluate_actions`` raises `ForbiddenActionError` for a forbidden action. With ``"allow"``, the
+            first plays unmasked, and the second gives a log-probability of -inf.
         **kwargs: The stock policy's other ``policy_kwargs``.
 
     Example:
@@ -55,18 +59,21 @@ class MaskedPolicy(MaskedActor, MaskableActorCriticPolicy):
         lr_schedule: Schedule,
         *,
         on_empty: OnEmpty = "raise",
+        on_forbidden: OnForbidden = "raise",
         **kwargs: Any,
     ) -> None:
         if "use_sde" in kwargs:  # which PPO, A2C and the others pass, and MaskablePPO does not
             raise TypeError(
-                "MaskedPolicy is for MaskablePPO, which hands it the masks. For any other algorithm, wrap "
-                "each env in MaskInObservation and use SelfMaskingPolicy."
+                "MaskedPolicy is for MaskablePPO, which hands it the masks. Otherwise wrap each env in "
+                "MaskInObservation, and use SelfMaskingPolicy for PPO, A2C or TRPO, SelfMaskingLstmPolicy "
+                'for RecurrentPPO, or MaskedDQN("MultiInputPolicy", env) in place of DQN.'
             )
         check_on_empty(on_empty)
+        check_on_forbidden(on_forbidden)
         self.heads = supported_heads(action_space)
         kwargs = with_defaults(kwargs, observation_space, adam_eps=1e-5)
         super().__init__(observation_space, action_space, lr_schedule, **kwargs)
-        self.on_empty = on_empty
+        self.on_empty, self.on_forbidden = on_empty, on_forbidden
         self.action_dist = ActionDistribution(action_space, on_empty, self.make_distribution)
 
     def predict(
@@ -77,14 +84,13 @@ class MaskedPolicy(MaskedActor, MaskableActorCriticPolicy):
         deterministic: bool = False,
         action_masks: Any = None,
     ) -> tuple[np.ndarray, Any]:
-        if action_masks is None:
-            warn_once(self, "predict", _NO_MASKS)
+        if action_masks is None and self.on_forbidden != "allow":
+            raise MaskError(_NO_MASKS)
         return super().predict(observation, state, episode_start, deterministic, action_masks)
 
     def evaluate_actions(
         self, obs: Tensor, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor | None]:
         values, log_prob, entropy = super().evaluate_actions(obs, actions, action_masks)
-        if action_masks is not None:
-            warn_if_forbidden(self, log_prob)
+        self._refuse_forbidden(log_prob)
         return values, log_prob, entropy

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 from gymnasium import Space, spaces
-from gymnasium.wrappers import NormalizeObservation
+from gymnasium.wrappers import NormalizeObservation, RescaleObservation
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from stable_baselines3.common.vec_env import (
     VecEnv,
@@ -16,6 +16,7 @@ from stable_baselines3.common.vec_env import (
     VecTransposeImage,
 )
 
+from masktut.distributions.compiling import never_compiled
 from masktut.errors import MaskError
 
 _RESCALED = "has rescaled. Give the env a Dict observation, with a key for what the rule needs, and"
@@ -25,8 +26,13 @@ _RESHAPED = {
     VecTransposeImage: "Stable-Baselines3 has turned into an image with its channels first. Have the env "
     "give it in that order, or give the rule a key of its own in a Dict observation.",
 }
+_OUTSIDE = (
+    "has values outside its space. If they are normalised, give the rule a key of its own in a Dict "
+    "observation, and leave that out of norm_obs_keys. If not, correct the env's observation_space."
+)
 
 
+@never_compiled
 def for_the_rule(
     observations: Any, space: Space, changes: dict[str | None, str], key: str | None = None
 ) -> Any:
@@ -34,20 +40,34 @@ def for_the_rule(
     if isinstance(space, spaces.Dict):
         return {key: for_the_rule(observations[key], part, changes, key) for key, part in space.items()}
     batch = observations.detach().cpu().numpy().reshape(-1, *space.shape or ())
-    if key in changes:
+    if key in changes or not _is_within(space, batch):
         name = "the observation" if key is None else f"observations[{key!r}]"
-        return _Changed(batch.shape, f"head_mask reads {name}, which {changes[key]}")
+        return _Changed(batch.shape, f"head_mask reads {name}, which {changes.get(key, _OUTSIDE)}")
     return batch.astype(space.dtype, copy=False)
 
 
-def env_in_play() -> VecEnv | None:
-    """The env of the model that is being built, or that is collecting a rollout. Otherwise None."""
+def _is_within(space: Space, batch: np.ndarray) -> bool:
+    if not isinstance(space, spaces.Box):
+        return True
+    if space.dtype.kind != "f" and batch.dtype.kind == "f" and (batch % 1).any():
+        return False
+    # All in float32, which a buffer may have rounded the observations to.
+    with np.errstate(over="ignore"):
+        values, low, high = (array.astype(np.float32, copy=False) for array in (batch, space.low, space.high))
+    return not ((values < low) | (values > high)).any()
+
+
+def env_of(policy: object) -> VecEnv | None:
+    """The env of the model that is building this policy, or collecting a rollout with it. Otherwise None."""
     # Stable-Baselines3 hands a policy nothing but spaces, and VecNormalize leaves those as they were.
     frame = inspect.currentframe()
     while frame and frame.f_code.co_name not in ("_setup_model", "collect_rollouts"):
         frame = frame.f_back
-    env = getattr(frame.f_locals.get("self"), "env", None) if frame else None
-    return env if isinstance(env, VecEnv) else None
+    model = frame.f_locals.get("self") if frame else None
+    models_policy, env = getattr(model, "policy", policy), getattr(model, "env", None)
+    # An opponent inside a learner's env is called during the learner's rollout, and not its own.
+    is_own = getattr(models_policy, "_orig_mod", models_policy) is policy
+    return env if is_own and isinstance(env, VecEnv) else None
 
 
 def changes_by_wrappers(env: VecEnv) -> dict[str | None, str]:
@@ -63,9 +83,18 @@ def changes_by_wrappers(env: VecEnv) -> dict[str | None, str]:
                 changes |= {key: change for key in after if after[key].shape != before[key].shape}
         env = env.venv
     with contextlib.suppress(NotImplementedError):  # a simulator with no single envs inside
+        parts = _parts(env.observation_space)
+        if np.any(env.env_is_wrapped(RescaleObservation)):
+            changes.setdefault(None, f"RescaleObservation {_RESCALED} add that key after rescaling.")
         if np.any(env.env_is_wrapped(NormalizeObservation)):
-            changes.setdefault(None, f"NormalizeObservation {_RESCALED} add that key after normalising.")
+            # In a Dict, its output is a part that has no bounds.
+            fix = f"NormalizeObservation {_RESCALED} add that key after normalising, with finite bounds."
+            changes |= {key: fix for key, part in parts.items() if key is None or _is_unbounded(part)}
     return changes
+
+
+def _is_unbounded(space: Space) -> bool:
+    return isinstance(space, spaces.Box) and not (space.bounded_below | space.bounded_above).any()
 
 
 def _parts(space: Space) -> dict[Any, Space]:

@@ -12,7 +12,6 @@ from masktut.masks import read_mask
 from masktut.sb3.action_distribution import ActionDistribution
 from masktut.sb3.observed_mask import HidesMask, mask_in
 from masktut.sb3.self_masking_policy import SelfMaskingActor
-from masktut.sb3.shared import warn_if_forbidden
 
 
 class SelfMaskingLstmPolicy(SelfMaskingActor, RecurrentActorCriticPolicy, HidesMask):  # type: ignore[misc]
@@ -38,7 +37,7 @@ class SelfMaskingLstmPolicy(SelfMaskingActor, RecurrentActorCriticPolicy, HidesM
         latent_pi, values, _ = self._remember(obs, lstm_states, episode_starts)
         distribution = self._masked(latent_pi, masks)
         log_prob = distribution.log_prob(actions)
-        warn_if_forbidden(self, log_prob)
+        self._refuse_forbidden(log_prob)
         return values, log_prob, distribution.entropy()
 
     def get_distribution(  # type: ignore[override]

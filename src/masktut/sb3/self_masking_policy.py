@@ -8,10 +8,10 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
-from masktut.heads import OnEmpty, check_on_empty
+from masktut.heads import OnEmpty, OnForbidden, check_on_empty, check_on_forbidden
 from masktut.sb3.action_distribution import ActionDistribution
 from masktut.sb3.observed_mask import HidesMask, mask_in, network_input
-from masktut.sb3.shared import MaskedActor, warn_if_forbidden, with_defaults
+from masktut.sb3.shared import MaskedActor, with_defaults
 from masktut.sb3.spaces import supported_heads
 
 
@@ -28,9 +28,12 @@ class SelfMaskingActor(MaskedActor):
         *,
         mask_as_input: bool = False,
         on_empty: OnEmpty = "raise",
+        on_forbidden: OnForbidden = "raise",
         **kwargs: Any,
     ) -> None:
         check_on_empty(on_empty)
+        check_on_forbidden(on_forbidden)
+        self.on_forbidden = on_forbidden
         self.heads, self.mask_as_input, self.on_empty = supported_heads(action_space), mask_as_input, on_empty
         self.network_input = network_input(observation_space, self.heads, mask_as_input, kwargs)
         kwargs = with_defaults(kwargs, self.network_input, adam_eps=1e-5)
@@ -64,6 +67,8 @@ class SelfMaskingPolicy(SelfMaskingActor, ActorCriticPolicy, HidesMask):  # type
             your own features extractor, see what they would have seen with no mask.
         on_empty: Likewise. Where a head allows nothing, ``"raise"`` raises `EmptyMaskError` and ``"first"``
             allows its first choice.
+        on_forbidden: Likewise. Given a forbidden action, ``evaluate_actions`` raises `ForbiddenActionError`
+            with ``"raise"``, and gives a log-probability of -inf with ``"allow"``.
         **kwargs: The stock policy's other ``policy_kwargs``.
 
     Example:
@@ -83,7 +88,7 @@ class SelfMaskingPolicy(SelfMaskingActor, ActorCriticPolicy, HidesMask):  # type
     def evaluate_actions(self, obs: Any, actions: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         distribution, values = self._distribution_and_values(obs)
         log_prob = distribution.log_prob(actions)
-        warn_if_forbidden(self, log_prob)
+        self._refuse_forbidden(log_prob)
         return values, log_prob, distribution.entropy()
 
     def get_distribution(self, obs: Any) -> ActionDistribution:

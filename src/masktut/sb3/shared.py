@@ -1,6 +1,5 @@
 """What the policies have in common: their defaults, and how an actor builds its distribution."""
 
-import math
 from typing import Any
 
 import torch
@@ -16,10 +15,11 @@ from torch import Tensor, nn
 
 from masktut.distributions import MaskedMultiCategorical
 from masktut.distributions.compiling import never_compiled
-from masktut.errors import warn_once
-from masktut.heads import Heads, OnEmpty, heads_of
+from masktut.errors import ForbiddenActionError, MaskError
+from masktut.heads import Heads, OnEmpty, OnForbidden, heads_of
 from masktut.sb3.action_distribution import ActionDistribution
 from masktut.sb3.fused_adam import GuardsFusedAdam
+from masktut.sb3.spaces import unsized_observation
 
 _SMALLEST_IMAGE = 36  # pixels a side; NatureCNN's convolutions do not fit on less
 
@@ -31,6 +31,7 @@ class MaskedActor(GuardsFusedAdam):
     action_net: nn.Module
     heads: Heads
     on_empty: OnEmpty
+    on_forbidden: OnForbidden = "raise"  # for a policy that an earlier release saved whole
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A policy that an earlier release saved whole has no `heads`.
@@ -54,24 +55,26 @@ class MaskedActor(GuardsFusedAdam):
         return distribution.proba_distribution(self.action_net(latent_pi))
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        extra = {"on_empty": self.on_empty, "share_features_extractor": self.share_features_extractor}
+        names = "on_empty", "on_forbidden", "share_features_extractor"
+        extra = {name: getattr(self, name) for name in names}
         return super()._get_constructor_parameters() | extra  # type: ignore[misc]
 
-
-@never_compiled
-def warn_if_forbidden(policy: object, log_prob: Tensor) -> None:
-    """Warn, once for each policy, of an action that was scored although its mask forbids it."""
-    if math.isinf(log_prob.detach().sum()):
-        message = (
-            f"evaluate_actions got an action that its mask forbids, in row {int(log_prob.argmin())}. Its "
-            "log-probability is -inf, and the loss will be inf or NaN. In logged data, either the label is "
-            "wrong or the mask is another step's: store each action with the mask from before it was played."
-        )
-        warn_once(policy, "evaluate_actions", message)
+    @never_compiled
+    def _refuse_forbidden(self, log_prob: Tensor) -> None:
+        if self.on_forbidden != "allow" and (forbidden := log_prob.isneginf()).any():
+            row = int(forbidden.nonzero()[0])
+            raise ForbiddenActionError(
+                f"evaluate_actions got an action that its mask forbids, in row {row}, so the loss would be "
+                "inf. In logged data, either the label is wrong or the mask is another step's: store each "
+                "action with the mask from before it was played. To get -inf for it, pass "
+                'policy_kwargs={"on_forbidden": "allow"}.'
+            )
 
 
 def with_defaults(kwargs: dict[str, Any], network_input: Space, adam_eps: float) -> dict[str, Any]:
     """A policy's ``kwargs``, with features that suit its input and the fused Adam, unless it has others."""
+    if objection := unsized_observation(network_input):
+        raise MaskError(" ".join(objection))
     normalised = (kwargs.get("features_extractor_kwargs") or {}).get("normalized_image", False)
     normalised = normalised or not kwargs.get("normalize_images", True)
     defaults: dict[str, Any] = {"features_extractor_class": _features_for(network_input, normalised)}

@@ -1,10 +1,10 @@
-"""The action spaces that sb3-contrib gets right."""
+"""The spaces that sb3-contrib gets right."""
 
 import numpy as np
 from gymnasium import Space, spaces
 
 from masktut.errors import MaskError
-from masktut.heads import BOX_HINT, MASKABLE, Heads, heads_of, refuse_old_gym
+from masktut.heads import BOX_HINT, MASKABLE, Heads, heads_of, parts_of, refuse_old_gym
 
 
 def supported_heads(space: Space) -> Heads:
@@ -25,6 +25,20 @@ def unmaskable(space: Space) -> tuple[str, str]:
     elif isinstance(space, spaces.Dict | spaces.Tuple):
         fix = "Make each part a head of one MultiDiscrete, and unpack the action with TransformAction."
     return f"MaskablePPO cannot mask a {type(space).__name__} action space.", fix
+
+
+def unsized_observation(space: Space) -> tuple[str, str] | None:
+    """Why Stable-Baselines3 cannot store an observation that has no fixed size, and the fix; or None."""
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        return next(filter(None, map(unsized_observation, parts_of(space))), None)
+    if not isinstance(space, spaces.Graph | spaces.Sequence | spaces.Text | spaces.OneOf):
+        return None
+    return (
+        f"The observation has a {type(space).__name__} space, which has no fixed size, so Stable-Baselines3 "
+        "cannot train on it.",
+        "Give Box arrays in its place, padded to the largest size: for a graph, the nodes' features and an "
+        "adjacency matrix.",
+    )
 
 
 def sb3_objection(space: Space) -> tuple[str, str] | None:

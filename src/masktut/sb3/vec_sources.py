@@ -7,10 +7,21 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
+from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecEnvWrapper, VecFrameStack, VecNormalize
 
 from masktut.envs.mask_in_observation import MaskInObservation
-from masktut.masks.sources import KEY, METHOD, METHOD_NAME, OBSERVATION, Source, holds_mask, method_of_each
+from masktut.errors import MaskError
+from masktut.masks.sources import (
+    KEY,
+    METHOD,
+    METHOD_NAME,
+    OBSERVATION,
+    MaskFn,
+    Source,
+    holds_mask,
+    method_of_each,
+    other_method_hint,
+)
 
 
 def layers(venv: VecEnv) -> Iterator[Any]:
@@ -38,6 +49,40 @@ def find_method(venv: VecEnv) -> Source | None:
         if any(venv.env_is_wrapped(MaskInObservation) or ()):
             return source._replace(name=OBSERVATION)
     return source
+
+
+def on_own_observations(mask_fn: MaskFn, venv: VecEnv) -> MaskFn:
+    """``mask_fn``, made to get the observations as they were before a ``VecNormalize`` directly below."""
+    for layer in layers(venv):
+        hidden_scaling = isinstance(layer, VecNormalize) and layer.norm_obs and layer is not venv
+        if hidden_scaling or isinstance(layer, VecFrameStack):
+            name = type(layer).__name__
+            raise MaskError(
+                f"{name} is below VecMaskWrapper, so mask_fn would get changed observations. "
+                f"Put it outside: {name}(VecMaskWrapper(venv, mask_fn), ...)."
+            )
+    if isinstance(venv, VecNormalize):
+        return lambda _: mask_fn(venv.get_original_obs())
+    return mask_fn
+
+
+def no_mask_error(venv: VecEnv, infos: Sequence[Any]) -> MaskError:
+    """The error for envs with no ``action_masks()``, of which some have no mask in their info."""
+    lacking = next((i for i, info in enumerate(infos) if not holds_mask(info)), 0)
+    if _supersuit(venv) and any(map(holds_mask, infos)):
+        return MaskError(
+            f"env {lacking} gives no mask, though other agents do. Is it a dead agent? black_death_v3 gives "
+            "those an empty info and an observation of zeros. Put the mask in the observation, and pass a "
+            'mask_fn that reads it, with on_empty="first".'
+        )
+    below = venv.unwrapped
+    hint = other_method_hint(below.envs[lacking]) if isinstance(below, DummyVecEnv) else ""
+    return MaskError(
+        f"env {lacking} gives no mask: it has no action_masks() method, and its latest info has no "
+        '"action_mask". Put that in the info of both reset() and step() (in a VecEnv of your own, renew '
+        'reset_infos at every automatic reset), or pass a mask_fn, such as lambda obs: obs["action_mask"].'
+        + hint
+    )
 
 
 def infos_after_reset(venv: VecEnv) -> list[dict[str, Any]]:
