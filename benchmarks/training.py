@@ -81,7 +81,6 @@ def _time_wrappers() -> dict[str, np.ndarray]:
         return ActionMasker(env, lambda _: masknet(cartpole.state))
 
     def step(env: VecEnv) -> np.ndarray:
-        # Allowed actions only: after one warning, the wrapper would stop checking them.
         masks = get_action_masks(env)
         env.step(masks.argmax(axis=1))
         return masks

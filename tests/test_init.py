@@ -52,7 +52,7 @@ for use in users:
 
 # What each module held when a release could write its path into a saved model.
 SAVED_PATHS = {
-    "errors": "MaskError EmptyMaskError MaskWarning",
+    "errors": "MaskError EmptyMaskError ForbiddenActionError MaskWarning",
     "envs.mask_in_observation": "MaskInObservation",
     "envs.turn_based": "TurnBasedEnv",
     "heads": "Heads heads_of check_on_empty resolve_empty",
@@ -74,7 +74,7 @@ SAVED_PATHS = {
     "sb3.dqn": "MaskedDQN",
     "sb3.dqn_policy": "MaskedDQNPolicy MaskedQNetwork",
     "sb3.n_step_buffer": "DictNStepReplayBuffer",
-    "sb3.export": "exportable Greedy",
+    "sb3.export": "exportable Greedy Normalise",
     "taxi": "action_mask",
     "masks.layouts": "flatten_mask split_mask to_gymnasium from_gymnasium",
     "sampling.spaces": "sample",

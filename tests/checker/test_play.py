@@ -110,7 +110,7 @@ ERRORS = {
     "none": (Strict, "no-mask", 0),
     "none after reset": (NoneAfterReset, "no-mask", 0),
     "none after step": (OnlyAfterReset, "no-mask", 1),
-    "only in the observation": (lambda: in_observation(Strict(), np.copy), "no-mask", 0),
+    "bad, in the observation": (lambda: in_observation(Strict(), lambda mask: 2 * mask), "bad-mask", 0),
     "raises": (lambda: with_mask(lambda env: env.missing), "mask-raises", 0),
     "shape": (lambda: with_mask(lambda env: env.legal[:4]), "bad-mask", 0),
     "batch": (lambda: with_mask(lambda env: env.legal[None]), "bad-mask", 0),

@@ -1,19 +1,22 @@
 from functools import partial
+from unittest.mock import Mock
 
 import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium import spaces
+from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode
-from gymnasium.wrappers import TimeLimit, TransformObservation
+from gymnasium.wrappers import TimeLimit, TransformAction, TransformObservation
 from numpy.testing import assert_array_equal
+from stable_baselines3.common.env_checker import check_env as check_env_of_sb3
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 from masktut import (
     EmptyMaskError,
+    ForbiddenActionError,
     MaskError,
     MaskInObservation,
-    MaskWarning,
     check_masks,
     sample,
     split_mask,
@@ -120,15 +123,62 @@ def test_each_mask_is_a_new_array():
         spaces.MultiBinary(9),
     ],
 )
-def test_a_forbidden_action_warns_once(space):
+def test_a_forbidden_action_is_refused_before_the_env_moves(space):
     env = MaskInObservation(WithMethod(space))
     mask = env.reset(seed=0)[0]["action_mask"]
     mask = env.step(sample(space, mask, rng=0))[0]["action_mask"]
-    with pytest.warns(MaskWarning, match="which its mask forbids") as record:
-        for _ in range(2):
-            with pytest.raises(RuntimeError, match="illegal"):
-                env.step(sample(space, 1 - mask, rng=0))
-    assert len(record) == 1
+    for _ in range(2):
+        with pytest.raises(ForbiddenActionError, match="which its mask forbids"):
+            env.step(sample(space, 1 - mask, rng=0))
+    env.step(sample(space, env.action_masks(), rng=0))
+    assert env.unwrapped.time == 2
+
+    env = MaskInObservation(WithMethod(space), on_forbidden="allow")
+    with pytest.raises(RuntimeError, match="illegal"):
+        env.step(sample(space, 1 - env.reset(seed=0)[0]["action_mask"], rng=0))
+
+
+@pytest.mark.parametrize(
+    "action", [-1, 5, 2**70, 0.5, np.nan, np.array(99), None, [0, 0], (np.array(0), None)]
+)
+def test_what_is_no_action_is_forbidden(action):
+    env = MaskInObservation(WithMethod(), np.ones_like)
+    env.reset(seed=0)
+    with pytest.raises(ForbiddenActionError):
+        env.step(action)
+
+
+@pytest.mark.parametrize("error", [ZeroDivisionError, KeyboardInterrupt])
+@pytest.mark.parametrize("call", [lambda env: env.step(env.action_masks().argmax()), lambda env: env.reset()])
+def test_no_mask_outlives_a_call_that_raised(call, error):
+    env = MaskInObservation(Strict(), Mock(side_effect=[np.eye(5)[[0]], error, np.eye(5)[[1]]]))
+    env.reset()
+    env.unwrapped.legal[:] = True
+    with pytest.raises(error):
+        call(env)
+    with pytest.raises(MaskError, match=r"raised or was interrupted.*reset"):
+        env.action_masks()
+    assert env.reset()[0]["action_mask"].argmax() == env.action_masks().argmax() == 1
+
+
+@pytest.mark.filterwarnings("ignore:.*different from the unwrapped version")
+@pytest.mark.parametrize("check", [lambda env: check_env(env, skip_render_check=True), check_env_of_sb3])
+def test_check_env_is_refused_and_runs_with_the_fix_that_the_error_names(check):
+    def only_the_last(on_forbidden):
+        wide = TransformAction(gym.make("CartPole-v1"), lambda action: action % 2, spaces.Discrete(10**5))
+        return MaskInObservation(wide, lambda _: [np.arange(10**5) == 10**5 - 1], on_forbidden=on_forbidden)
+
+    with pytest.raises(ForbiddenActionError, match=r'check_env.*on_forbidden="allow"'):
+        check(only_the_last("raise"))
+    check(only_the_last("allow"))
+
+
+def test_a_dict_with_the_mask_is_taken_apart_if_the_space_declares_only_its_observation():
+    def wrap(flags):
+        return {"observation": flags, "action_mask": flags}
+
+    env = MaskInObservation(TransformObservation(Strict(), wrap, Strict().observation_space))
+    assert env.reset(seed=0)[0] in env.observation_space
 
 
 def test_it_can_be_made_again_from_its_spec():

@@ -9,9 +9,18 @@ import numpy as np
 import pettingzoo
 import pytest
 from gymnasium import spaces
+from stable_baselines3 import PPO
 from stable_baselines3.common.env_util import make_vec_env
 
-from masktut import EmptyMaskError, MaskError, MaskInObservation, TurnBasedEnv, check_masks, sample
+from masktut import (
+    EmptyMaskError,
+    MaskError,
+    MaskInObservation,
+    SelfMaskingPolicy,
+    TurnBasedEnv,
+    check_masks,
+    sample,
+)
 
 
 class Scripted(pettingzoo.AECEnv):
@@ -249,6 +258,8 @@ def test_a_step_needs_a_game_in_progress():
     broken.opponent = lambda observation, rng: 0
     with pytest.raises(MaskError, match=r"the opponent \('b'\) chose action 0.*among the 1s"):
         broken.step(1)
+    with pytest.raises(MaskError, match="raised or was interrupted"):
+        broken.action_masks()
     for env in (fresh, finished, broken):
         with pytest.raises(gym.error.ResetNeeded, match="Call reset"):
             env.step(1)
@@ -259,3 +270,17 @@ def test_it_imports_neither_pettingzoo_nor_torch():
         "import sys; from masktut import TurnBasedEnv; assert not {'pettingzoo', 'torch'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_game_state_of_its_own_is_not_taken_for_open_spiels():
+    game = Scripted("a b", truncate=True)
+    game.game_state = {"round": 1}
+    assert started(game).step(1)[1:4] == (3, False, True)
+
+
+def test_a_game_may_declare_only_the_observation_and_return_a_dict_with_the_mask():
+    game = Scripted()
+    game.observe = lambda agent: {"observation": (0, 1), "action_mask": [0, 1, 1]}
+    env = TurnBasedEnv(game)
+    assert env.reset(seed=0)[0]["observation"] == (0, 1)
+    assert PPO(SelfMaskingPolicy, env, n_steps=16, batch_size=16, device="cpu").learn(16).ep_info_buffer

@@ -16,10 +16,10 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 
 import masktut.lessons  # noqa: F401 (so that pygame needs no screen)
 from masktut import (
+    ForbiddenActionError,
     MaskedDQN,
     MaskedPolicy,
     MaskError,
-    MaskWarning,
     SelfMaskingPolicy,
     TurnBasedEnv,
     check_masks,
@@ -143,9 +143,13 @@ def test_both_sides_move_twice_in_dots_and_boxes():
 def test_an_illegal_move_is_an_error_and_not_a_lost_game():
     env = TurnBasedEnv(make("tictactoe-v3"), lambda observation, rng: 4, seat="player_2")
     env.reset(seed=0)
-    with pytest.raises(MaskError, match=r"the agent \('player_2'\) chose action 4, which its mask forbids"):
+    with pytest.raises(
+        ForbiddenActionError, match=r"the agent \('player_2'\) chose action 4, which its mask forbids"
+    ):
         env.step(4)
-    with pytest.raises(MaskError, match=r"the opponent \('player_1'\) chose action 4, which its mask"):
+    with pytest.raises(
+        ForbiddenActionError, match=r"the opponent \('player_1'\) chose action 4, which its mask"
+    ):
         env.step(0)
 
 
@@ -197,15 +201,14 @@ def test_a_vec_envs_opponents_can_be_replaced():
 
 
 @pytest.mark.parametrize("name", ["kuhn_poker", "leduc_poker"])
-def test_a_game_that_shimmy_cuts_short_is_reported_and_the_fix_works(name):
+def test_a_game_that_shimmy_cuts_short_is_refused_and_the_fix_works(name):
     class Whole(OpenSpielCompatibilityV0):
         game_length = property(lambda self: 0, lambda self, count: None)
 
     env, rng = TurnBasedEnv(make(name)), np.random.default_rng(0)
-    with pytest.warns(MaskWarning, match="truncated before its end") as given:
+    with pytest.raises(MaskError, match=r"truncated this OpenSpiel game before its end.*game_length = "):
         for seed in range(30):
             play(env, rng, seed)
-    assert len(given) == 1
 
     env = TurnBasedEnv(Whole(game_name=name), seat="player_1")
     for seed in range(30):

@@ -1,5 +1,3 @@
-import warnings
-
 import joblib
 import numpy as np
 import pytest
@@ -7,7 +5,7 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.env_util import make_vec_env
 
-from masktut import MaskedPolicy, MaskWarning, VecMaskWrapper
+from masktut import MaskedPolicy, VecMaskWrapper
 from masktut.lessons.callbacks import Curve, Progress
 from masktut.lessons.runs import over_seeds, start_workers
 
@@ -61,14 +59,3 @@ def test_callbacks(capsys):
     model.learn(150, callback=[curve, Progress()])
     assert curve.steps == curve.scores == [0, 64, 128, 160]
     assert "150/150 steps" in capsys.readouterr().out
-
-
-@pytest.mark.parametrize("n_jobs", [1, 2])
-def test_a_mask_warning_in_a_worker_reaches_the_notebook(n_jobs):
-    def run(seed):
-        warnings.warn(f"seed {seed}", MaskWarning, stacklevel=1)
-        return seed
-
-    with pytest.warns(MaskWarning) as record:
-        assert over_seeds(run, {"arm": {}}, range(2), n_jobs=n_jobs) == {"arm": [0, 1]}
-    assert [str(warning.message) for warning in record] == ["seed 0", "seed 1"]

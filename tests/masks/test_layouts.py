@@ -9,7 +9,6 @@ from numpy.testing import assert_array_equal
 from masktut import (
     EmptyMaskError,
     MaskError,
-    MaskWarning,
     flatten_mask,
     from_gymnasium,
     sample,
@@ -175,16 +174,16 @@ def test_padding_is_named_with_a_line_that_drops_it(shape):
     assert (flatten_mask([4, 2], eval(fix, {"mask": mask, "nvec": [4, 2]})) == [1, 0, 0, 1, 0, 1]).all()
 
 
-def test_a_tuple_per_env_is_read_per_head_with_a_warning_whose_lines_both_work():
+def test_tuples_that_could_be_per_env_or_per_head_are_refused_with_a_line_for_each():
     space, (a, b, c) = MultiDiscrete([3, 3]), np.eye(3)
     mask = ((a, b), (c, c))
-    with pytest.warns(MaskWarning, match="envs.call") as record:
-        assert sample(space, mask).tolist() == [[0, 2], [1, 2]]
-    per_env, per_head = re.findall(r"(?:np\.stack\(\[|tuple\().*?\)(?=\.)", str(record[0].message))
+    with pytest.raises(MaskError, match=r"envs\.call") as error:
+        sample(space, mask)
+    per_env, per_head = re.findall(r"(?:np\.stack\(\[|tuple\().*?\)(?=\.|, with)", str(error.value))
     names = globals() | {"space": space, "mask": mask}
     assert sample(space, eval(per_env, names)).tolist() == [[0, 1], [2, 2]]
     assert sample(space, eval(per_head, names)).tolist() == [[0, 2], [1, 2]]
     for nvec, other in [([[3, 3], [3, 3]], (mask, mask)), (space, ([a, b], [c, c]))]:
-        with pytest.warns(MaskWarning, match="envs.call"):
+        with pytest.raises(MaskError, match=r"envs\.call"):
             flatten_mask(nvec, other)
     assert flatten_mask(space, ((a, b, c), (c, c, c))).shape == (3, 6)  # three envs: only one reading

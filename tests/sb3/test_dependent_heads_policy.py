@@ -14,10 +14,17 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 
-from masktut import DependentHeadsPolicy, EmptyMaskError, MaskError, MaskWarning, exportable
+from masktut import (
+    DependentHeadsPolicy,
+    EmptyMaskError,
+    ForbiddenActionError,
+    MaskError,
+    MaskInObservation,
+    exportable,
+)
 from masktut.lessons.picks import ManyPicks, best_expected
 from tests.checkout import ROOT
-from tests.dependent import Shop, in_stock_and_new, mixes_its_rows
+from tests.dependent import Shop, in_stock_and_new, mixes_its_rows, only_new
 
 STOCK = torch.tensor([1.0, 0, 1, 1, 1])
 LEGAL = torch.tensor(list(itertools.permutations([0, 2, 3, 4], 3)))
@@ -250,9 +257,24 @@ def test_a_rule_that_mixes_its_rows_does_not_train_in_silence():
         model_for(Shop(), mixes_its_rows).learn(64)
 
 
-def test_an_action_that_the_rule_forbids_gets_a_warning():
-    with pytest.warns(MaskWarning, match=r"action \[0, 0, 2\], but head_mask forbids its choice in head 1"):
-        log_prob, entropy = scores(policy_for(), torch.tensor([[0, 2, 3], [0, 0, 2]]))
+def test_a_mask_in_the_observation_holds_beside_the_rule():
+    # The rule knows nothing of the stock, the mask nothing of earlier choices, and the shop raises at either.
+    env = MaskInObservation(Shop(), lambda stock: np.tile(stock, 3))
+    policy = model_for(env, lambda seen, earlier: only_new(seen["observation"], earlier)).learn(128).policy
+    batch = {"observation": STOCK[None], "action_mask": STOCK.repeat(1, 3)}
+    with pytest.raises(ForbiddenActionError, match="head 1"):
+        policy.evaluate_actions(batch, torch.tensor([[0, 1, 2]]))
+    with pytest.raises(EmptyMaskError, match=r'that observation\["action_mask"\] allows'):
+        policy(batch | {"action_mask": torch.eye(5)[0].repeat(1, 3)})
+
+
+def test_an_action_that_the_rule_forbids_is_refused_unless_allowed():
+    labels = torch.tensor([[0, 2, 3], [0, 0, 2]])
+    with pytest.raises(
+        ForbiddenActionError, match=r"action \[0, 0, 2\], but .* forbids the choice in head 1"
+    ):
+        scores(policy_for(), labels)
+    log_prob, entropy = scores(policy_for(on_forbidden="allow"), labels)
     assert log_prob.isinf().tolist() == [False, True]
     assert entropy.isfinite().all()
 
@@ -262,8 +284,10 @@ def test_a_wrong_label_is_not_blamed_on_the_rule():
         return in_stock_and_new(stock, earlier) * (earlier != 1).all(axis=1, keepdims=True)
 
     policy, labels = policy_for(stuck_after_a_forbidden_choice), torch.tensor([[1, 2, 3]])
-    with pytest.warns(MaskWarning, match="head 0"):
-        assert scores(policy, labels)[0].isinf().all()
+    with pytest.raises(ForbiddenActionError, match="head 0"):
+        scores(policy, labels)
+    policy.on_forbidden = "allow"
+    assert scores(policy, labels)[0].isinf().all()
     assert labels.tolist() == [[1, 2, 3]]
     for label in ([5, 2, 3], [-1, 2, 3], [0.5, 2, 3]):
         with pytest.raises(ValueError, match="is not in MultiDiscrete"):

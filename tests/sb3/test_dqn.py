@@ -15,9 +15,10 @@ from stable_baselines3.common.vec_env import VecNormalize
 from stable_baselines3.dqn import MultiInputPolicy
 from stable_baselines3.dqn.policies import QNetwork
 
-from masktut import MaskedDQN
+from masktut import MaskedDQN, MaskError, exportable
 from masktut.sb3.dqn_policy import MaskedDQNPolicy, MaskedQNetwork
 from masktut.sb3.n_step_buffer import DictNStepReplayBuffer
+from tests.checkout import ROOT
 from tests.sb3.observed import make_env, make_envs, make_model
 
 Q = [1.0, 9.0, 2.0, 0.0, 0.0]
@@ -172,3 +173,26 @@ def test_a_network_with_its_own_forward_acts_on_that(monkeypatch):
     forward = MaskedQNetwork.forward
     monkeypatch.setattr(MaskedQNetwork, "forward", lambda self, obs: forward(self, obs) - torch.arange(5.0))
     assert with_fixed_values().predict(state(MASK), deterministic=True)[0] == 0
+
+
+def test_the_stock_dqn_refuses_to_load_it_unless_allowed(tmp_path):
+    make_model("DQN").save(tmp_path / "model")
+    (released,) = (ROOT / "tests/sb3/saved").glob("DQN_*.zip")
+    for path in (tmp_path / "model", released):
+        with pytest.raises(MaskError, match=r"MaskedDQN\.load"):
+            DQN.load(path)
+    make_model("DQN", policy_kwargs={"on_forbidden": "allow"}).save(tmp_path / "baseline")
+    assert type(DQN.load(tmp_path / "baseline")) is DQN
+
+
+def test_the_choice_is_allowed_even_if_every_value_is_minus_infinity():
+    model = make_model("DQN", policy_kwargs={"net_arch": []})
+    torch.nn.init.constant_(model.q_net.q_net[0].weight, -1)
+    observation, mask = torch.full((1, 4), torch.inf), torch.tensor([[0, 0, 1, 1, 0]])
+    seen = {"observation": observation.numpy(), "action_mask": mask.numpy()}
+    assert model.predict(seen, deterministic=True)[0] == exportable(model)(observation, mask).item() == 2
+
+
+def test_optimize_memory_usage_is_refused_with_the_cause():
+    with pytest.raises(ValueError, match=r"makes the observation a Dict.*buffer_size"):
+        make_model("DQN", optimize_memory_usage=True)

@@ -1,12 +1,14 @@
-"""After set_attr or env_method, a mask is the env's own, or there is a refusal or a warning."""
+"""After set_attr, env_method or a step that failed, a mask is the env's own or is refused."""
 
 import collections
 import math
-import warnings
+import threading
 from functools import partial
 from types import SimpleNamespace
 from typing import ClassVar
+from unittest.mock import Mock
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from hypothesis import settings
@@ -17,7 +19,7 @@ from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3.common import vec_env as v
 from stable_baselines3.common.env_util import make_vec_env
 
-from masktut import MaskError, MaskInObservation, MaskWarning, VecMaskWrapper, taxi
+from masktut import ForbiddenActionError, MaskError, MaskInObservation, VecMaskWrapper, taxi
 from tests.tiny_envs import Dial, DialWithMethod
 
 
@@ -38,9 +40,13 @@ SOURCES = {
     "two wrappers": (DialWithMethod, lambda venv: VecMaskWrapper(VecMaskWrapper(venv)), None),
     "info": (Dial, VecMaskWrapper, MaskError),
     "info, two wrappers": (Dial, lambda venv: VecMaskWrapper(VecMaskWrapper(venv)), MaskError),
-    "mask_fn": (Dial, partial(VecMaskWrapper, mask_fn=lambda states: np.eye(5)[states]), MaskWarning),
-    "subclass of observations": (Dial, FromObservations, MaskWarning),
-    "in the observation": (lambda length: MaskInObservation(Dial(length)), VecMaskWrapper, MaskError),
+    "mask_fn": (Dial, partial(VecMaskWrapper, mask_fn=lambda states: np.eye(5)[states]), MaskError),
+    "subclass of observations": (Dial, FromObservations, MaskError),
+    "in the observation": (
+        lambda length=3: MaskInObservation(Dial(length), on_forbidden="allow"),
+        VecMaskWrapper,
+        MaskError,
+    ),
 }
 STATES, INDICES = st.integers(0, 4), st.sampled_from([None, 0, 2, [0, 1]])
 
@@ -64,10 +70,8 @@ class Driver(RuleBasedStateMachine):
 
     @rule()
     def step(self):
-        with warnings.catch_warnings():
-            if self.touched:  # MaskInObservation goes by the mask in its last observation
-                warnings.filterwarnings("ignore", "the env was given action")
-            self.env.step(self.own_masks().argmax(axis=1))
+        self.the_masks_are_the_envs_own_or_refused()
+        self.env.step(self.own_masks().argmax(axis=1))
         self.touched = False
 
     @rule(state=STATES, indices=INDICES)
@@ -98,9 +102,8 @@ class Driver(RuleBasedStateMachine):
     def the_masks_are_the_envs_own_or_refused(self):
         try:
             masks = get_action_masks(self.env)
-        except (MaskError, MaskWarning) as error:
-            assert self.touched
-            assert self.refusal and type(error) in (self.refusal, MaskWarning)
+        except MaskError:
+            assert self.touched and self.refusal
         else:
             assert_array_equal(masks, self.own_masks())
 
@@ -117,46 +120,107 @@ def started(venv, **options):
     return env
 
 
-def test_a_call_that_changes_nothing_leaves_an_infos_mask_usable():
-    env = started(make_vec_env("Taxi-v4", 2))
-    for call in (("get_episode_rewards",), ("render",), ("get_wrapper_attr", "s"), ("action_mask", 1)):
+@pytest.mark.parametrize(
+    ("wrapper", "mask_fn"), [(None, None), (MaskInObservation, None), (None, taxi.action_mask)]
+)
+def test_a_call_that_changes_nothing_leaves_the_mask_usable(tmp_path, wrapper, mask_fn):
+    env = started(
+        make_vec_env("Taxi-v4", 2, monitor_dir=str(tmp_path), wrapper_class=wrapper), mask_fn=mask_fn
+    )
+    for call in (("get_episode_rewards",), ("get_wrapper_attr", "s"), ("action_mask", 1), ("render",)):
         assert len(env.env_method(*call, indices=iter([0, 1]))) == 2
     env.env_method("reset", indices=[])
-    assert_array_equal(env.action_masks(), taxi.action_mask(env.observations))
-    env.set_attr("progress", 1)  # which reaches only the Monitor
-    with pytest.warns(MaskWarning, match="may have changed"):
-        assert_array_equal(env.action_masks(), taxi.action_mask(env.observations))
+    assert_array_equal(env.action_masks(), taxi.action_mask(env.get_attr("s")))
 
 
-def test_a_change_deep_inside_is_seen_and_one_out_of_sight_gets_a_warning():
-    class Adapter(Dial):
-        elsewhere: ClassVar = collections.deque()
+class Slotted:
+    __slots__ = ("count",)
 
-        def __init__(self):
-            super().__init__()
-            self.game = SimpleNamespace(board=[np.zeros(2)], score=math.nan)
 
-        def move(self):
-            self.game.board[0][1] += 1
-            return "done"
+class Hiding(Dial, gym.utils.EzPickle):
+    """Keeps state in many places. A plain pickle of it holds none of them."""
 
-        def move_elsewhere(self):
-            self.elsewhere.append(1)
+    shared: ClassVar = [0]
 
-    env = started(v.DummyVecEnv([Adapter]))
-    env.env_method("move_elsewhere")
-    with pytest.warns(MaskWarning, match="may have changed"):
+    def __init__(self):
+        Dial.__init__(self)
+        gym.utils.EzPickle.__init__(self)
+        self.queue, self.table, self.slotted = collections.deque([1, 2]), np.zeros(2 * 10**6, bool), Slotted()
+        self.game = SimpleNamespace(board=[[[[[np.zeros(2)]]]]], score=math.nan, env=self)
+        hidden = []
+        self.remember = lambda: hidden.append(1)
+
+    def run(self, change):
+        change(self)
+        return "done"
+
+
+CHANGES = {
+    "a deque": lambda env: env.queue.rotate(),
+    "deep inside": lambda env: env.game.board[0][0][0][0][0].fill(1),
+    "a large array": lambda env: env.table.put(-1, True),
+    "a slot": lambda env: setattr(env.slotted, "count", 1),
+    "a closure": lambda env: env.remember(),
+    "its class": lambda env: env.shared.append(1),
+    "its generator": lambda env: env.np_random.random(),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
+def test_a_change_is_seen_wherever_the_env_keeps_it(change):
+    env = started(v.DummyVecEnv([Hiding]))
+    env.env_method("run", id)
+    assert_array_equal(env.action_masks(), env.env_method("legal"))
+    env.env_method("run", change)
+    with pytest.raises(MaskError, match=r"before env_method\('run'\)"):
         env.action_masks()
-    env.env_method("move")
-    with pytest.raises(MaskError, match="changed the env"):
+
+
+def test_what_cannot_be_compared_counts_as_changed():
+    env = started(v.DummyVecEnv([Dial]))
+    env.unwrapped.set_attr("simulator", threading.Lock())
+    env.env_method("legal")
+    with pytest.raises(MaskError, match="may have changed the env"):
         env.action_masks()
+
+
+@pytest.mark.parametrize("source", SOURCES)
+@pytest.mark.parametrize("call", ["step", "reset"])
+def test_after_an_interruption_in_the_second_env_no_mask_is_from_before_it(source, call):
+    make, wrap, refusal = SOURCES[source]
+    env = wrap(v.DummyVecEnv([make] * 2))
+    env.seed(0)
+    env.reset()
+    first, second = (each.unwrapped for each in env.unwrapped.envs)
+    before = get_action_masks(env)
+    setattr(second, call, Mock(side_effect=KeyboardInterrupt))
+    with pytest.raises(KeyboardInterrupt):
+        env.step(before.argmax(axis=1)) if call == "step" else env.reset()
+    assert first.state != before[0].argmax()
+    if refusal:
+        with pytest.raises(MaskError, match="raised or was interrupted"):
+            get_action_masks(env)
+    else:
+        assert_array_equal(get_action_masks(env), [first.legal(), second.legal()])
+    delattr(second, call)
+    env.reset()
+    assert_array_equal(get_action_masks(env), [first.legal(), second.legal()])
+
+
+def test_a_caller_that_never_asks_cannot_hide_behind_a_call_at_every_step():
+    env = started(v.DummyVecEnv([Dial]))
+    env.set_attr("state", 1)
+    assert env.step(np.array([1]))[1] == 1
+    env.set_attr("length", 9)
+    with pytest.raises(MaskError, match=r"before set_attr\('length'\)"):
+        env.step(np.array([0]))
 
 
 @pytest.mark.parametrize("make", [Dial, DialWithMethod])
 def test_a_question_between_steps_does_not_hide_a_forbidden_action(make):
     env = started(v.DummyVecEnv([make]))
     (legal,) = env.env_method("legal")
-    with pytest.warns(MaskWarning, match="which its mask forbids"):
+    with pytest.raises(ForbiddenActionError, match="which its mask forbids"):
         env.step(np.array([legal.argmin()]))
 
 
@@ -169,28 +233,26 @@ def test_the_refusal_names_the_call_and_a_way_round_it_that_works():
         env.action_masks()
 
 
-def test_in_other_processes_only_a_call_made_for_its_effect_is_refused():
+def test_in_other_processes_every_call_counts_as_a_change():
     env = started(v.SubprocVecEnv([Dial]))
     try:
-        for call in (partial(env.set_attr, "state", 1), partial(env.env_method, "turn", 1)):
-            call()
-            with pytest.raises(MaskError, match="changed the env"):
+        for call in (("turn", 1), ("turn_and_look", 1), ("legal",)):
+            env.env_method(*call)
+            with pytest.raises(MaskError, match=r"venv\.unwrapped.*action_masks\(\)"):
                 env.action_masks()
             env.step(np.array([1]))
-        env.env_method("turn_and_look", 1)
-        env.env_method("do_nothing")
-        with pytest.warns(MaskWarning, match="may have changed"):
-            env.action_masks()
+            assert_array_equal(env.action_masks(), env.unwrapped.env_method("legal"))
     finally:
         env.close()
 
 
-def test_a_mask_fn_is_asked_again_about_the_last_observations():
-    calls = []
-    env = started(v.DummyVecEnv([Dial]), mask_fn=lambda states: calls.append(1) or np.eye(5)[states])
-    env.env_method("legal")
-    assert env.action_masks().argmax() == env.observations[0]
-    env.env_method("turn", (env.observations[0] + 1) % 5)
-    with pytest.warns(MaskWarning, match="observations from before"):
-        assert env.action_masks().argmax() == env.observations[0]
-    assert len(calls) == 3
+def test_asking_while_a_step_is_under_way_is_refused_and_the_step_completes():
+    env = started(v.SubprocVecEnv([DialWithMethod]))
+    try:
+        env.step_async(env.action_masks().argmax(axis=1))
+        with pytest.raises(MaskError, match="step is under way"):
+            env.action_masks()
+        observations, rewards, *_ = env.step_wait()
+        assert (rewards[0], observations[0]) == (1, env.action_masks().argmax())
+    finally:
+        env.close()

@@ -7,6 +7,7 @@ from gymnasium.vector.utils import batch_space
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 from torch.utils._pytree import tree_leaves, tree_map
 
 from masktut import MaskedPolicy, MaskError, SelfMaskingPolicy, VecMaskWrapper, exportable, flatten_mask
@@ -93,7 +94,12 @@ def test_onnxruntime_equals_predict_for_new_masks_and_batch_sizes(tmp_path, kind
     model, observed = trained(kind, actions, observations)
     example, path = tensors(inputs(actions, observations, 2)), tmp_path / "policy.onnx"
     torch.onnx.export(
-        exportable(model.policy), example, path, dynamic_shapes=free_batch(example), verbose=False
+        exportable(model.policy),
+        example,
+        path,
+        dynamic_shapes=free_batch(example),
+        dynamo=True,
+        verbose=False,
     )
     session = onnxruntime.InferenceSession(path)
 
@@ -160,3 +166,37 @@ def test_refusals():
         exportable(make_model("PPO"))(torch.zeros(1, 4), torch.ones(5))
     with pytest.raises(MaskError, match="keys"):
         exportable(make_model("PPO", make_envs("discrete", "dict")))(torch.zeros(1, 4), torch.ones(1, 5))
+
+
+def normalised(name):
+    if name == "MaskablePPO":
+        envs = VecNormalize(VecMaskWrapper(make_vec_env(lambda: make_env().env)), clip_obs=1.2)
+        return MaskablePPO(MaskedPolicy, envs, n_steps=8, batch_size=8, seed=0).learn(16), False
+    envs = VecNormalize(make_envs(), norm_obs_keys=["observation"], clip_obs=1.2)
+    return make_model(name, envs).learn(16), True
+
+
+@pytest.mark.parametrize("name", ["MaskablePPO", "PPO", "DQN"])
+def test_a_model_under_vec_normalize_is_exported_for_raw_observations(tmp_path, name):
+    (model, observed), (raw, masks) = normalised(name), inputs("discrete", "vector", 200)
+    seen = model.env.normalize_obs({"observation": raw} if observed else raw)
+    expected = predicted(model, observed, seen, masks).tolist()
+    assert predicted(model, observed, raw, masks).tolist() != expected
+    example, path = tensors((raw, masks)), tmp_path / "policy.onnx"
+    assert exportable(model)(*example).tolist() == expected
+    assert exportable(model.policy)(*tensors((seen, masks))).tolist() == expected
+    torch.onnx.export(
+        exportable(model), example, path, input_names=["raw", "mask"], dynamo=True, verbose=False
+    )
+    assert onnxruntime.InferenceSession(path).run(None, {"raw": raw, "mask": masks})[0].tolist() == expected
+
+    model.save(tmp_path / "model")
+    with pytest.raises(MaskError, match="statistics are not saved with it"):
+        exportable(type(model).load(tmp_path / "model"))
+    assert exportable(type(model).load(tmp_path / "model", model.env))(*example).tolist() == expected
+
+
+def test_a_stack_of_normalised_frames_is_refused():
+    envs = VecFrameStack(VecNormalize(VecMaskWrapper(make_vec_env(lambda: make_env().env))), 2)
+    with pytest.raises(TypeError, match="Make VecNormalize the outermost"):
+        exportable(MaskablePPO(MaskedPolicy, envs))

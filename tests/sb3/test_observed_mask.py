@@ -9,14 +9,19 @@ import numpy as np
 import pytest
 import torch
 from gymnasium import spaces
-from gymnasium.wrappers import FlattenObservation, FrameStackObservation, TransformObservation
-from stable_baselines3 import PPO
+from gymnasium.wrappers import (
+    FilterObservation,
+    FlattenObservation,
+    FrameStackObservation,
+    TransformObservation,
+)
+from stable_baselines3 import DQN, PPO
 from stable_baselines3.common import vec_env as v
 from stable_baselines3.common.callbacks import EvalCallback
 from stable_baselines3.common.evaluation import evaluate_policy
-from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, CombinedExtractor
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, CombinedExtractor, FlattenExtractor
 
-from masktut import EmptyMaskError, MaskError, MaskInObservation, MaskWarning
+from masktut import EmptyMaskError, ForbiddenActionError, MaskError, MaskInObservation
 from tests.checkout import ROOT
 from tests.sb3.observed import ACTIONS, ALGORITHMS, OBSERVATIONS, make_env, make_envs, make_model
 from tests.tiny_envs import Strict, WithInfo
@@ -42,9 +47,16 @@ def train_and_evaluate(model, eval_envs):
     assert set(lengths) == {3, 4}  # terminated, and truncated
 
 
-def test_the_envs_do_catch_the_stock_policy():
-    with pytest.warns(MaskWarning, match="SelfMaskingPolicy"), pytest.raises(RuntimeError, match="illegal"):
-        PPO("MultiInputPolicy", make_envs(), seed=0).learn(32)
+@pytest.mark.parametrize("algorithm", [PPO, DQN])
+def test_a_stock_policy_is_refused(algorithm):
+    with pytest.raises(ForbiddenActionError, match=rf"{algorithm.__name__}.*SelfMaskingPolicy"):
+        algorithm("MultiInputPolicy", make_envs(), seed=0).learn(32)
+
+
+@each_algorithm
+def test_a_misspelt_on_forbidden_is_refused(name):
+    with pytest.raises(ValueError, match="on_forbidden is 'warn'"):
+        make_model(name, policy_kwargs={"on_forbidden": "warn"})
 
 
 @pytest.mark.parametrize(("name", "actions", "observations"), CASES)
@@ -212,12 +224,19 @@ def test_a_space_that_stable_baselines_gets_wrong_is_refused():
 
 
 @each_algorithm
-def test_a_lone_key_named_observation_stays_a_dict_where_it_was_one(name):
+def test_a_lone_key_named_observation_is_a_dict_only_for_an_extractor_of_dicts(name):
     own = TransformObservation(
         WithInfo(), lambda flags: {"observation": flags}, spaces.Dict(observation=spaces.Box(0, 1, (5,)))
     )
     for env, kwargs, kind in [
-        (MaskInObservation(own), {}, spaces.Dict),
+        (MaskInObservation(own), {}, spaces.Box),
+        (FilterObservation(MaskInObservation(own), ["observation", "action_mask"]), {}, spaces.Box),
+        (
+            with_own_key(),
+            {"features_extractor_class": partial(CombinedExtractor, cnn_output_dim=4)},
+            spaces.Dict,
+        ),
+        (with_own_key(), {"features_extractor_class": partial(FlattenExtractor)}, spaces.Box),
         (with_own_key(), {"features_extractor_class": CombinedExtractor}, spaces.Dict),
         (with_own_key(), {}, spaces.Box),
         (MaskInObservation(with_own_key()), {}, spaces.Box),

@@ -13,10 +13,10 @@ from torch.testing import assert_close
 
 from masktut import (
     EmptyMaskError,
+    ForbiddenActionError,
     MaskedMultiCategorical,
     MaskedPolicy,
     MaskError,
-    MaskWarning,
     VecMaskWrapper,
 )
 from tests.tiny_envs import Strict, WithMethod
@@ -118,20 +118,36 @@ def test_a_subclass_changes_the_distribution_in_one_place():
         assert torch.cat([acting, learning, asked]).exp().tolist() == pytest.approx([1 / choices] * 3)
 
 
-def test_predict_warns_once_if_it_gets_no_masks():
+def test_predict_refuses_to_go_without_masks_unless_allowed(tmp_path):
     model = model_for().learn(32)
-    with pytest.warns(MaskWarning, match="predict got no action_masks") as record:
-        for _ in range(3):
+    for _ in range(2):
+        with pytest.raises(MaskError, match="predict got no action_masks"):
             model.predict(np.zeros(5))
-    assert [warning.filename for warning in record] == [__file__]
+    model.policy.on_forbidden = "allow"
+    model_for(on_forbidden="allow").save(tmp_path / "model")
+    model.policy.save(tmp_path / "policy")
+    for agent in (model, MaskablePPO.load(tmp_path / "model"), MaskedPolicy.load(tmp_path / "policy")):
+        assert set(agent.predict(np.zeros((200, 5)))[0]) == set(range(5))
 
 
-def test_a_forbidden_label_warns_once():
-    policy, masks = model_for().policy, torch.eye(5)[:2]
-    with pytest.warns(MaskWarning, match="forbids, in row 1") as record:
-        for _ in range(3):
-            log_prob = policy.evaluate_actions(masks, torch.tensor([0, 0]), masks)[1]
-    assert (len(record), log_prob.tolist()) == (1, [0, -np.inf])
+def test_a_forbidden_label_is_refused_unless_allowed():
+    masks, labels = torch.eye(5)[:2], torch.tensor([0, 0])
+    with pytest.raises(ForbiddenActionError, match="forbids, in row 1"):
+        model_for().policy.evaluate_actions(masks, labels, masks)
+    allowing = model_for(on_forbidden="allow").policy
+    assert allowing.evaluate_actions(masks, labels, masks)[1].tolist() == [0, -np.inf]
+
+
+def test_training_with_use_masking_off_is_explicit_enough_for_the_policy():
+    model = MaskablePPO(MaskedPolicy, "CartPole-v1", n_steps=16, batch_size=16)
+    assert model.learn(16, use_masking=False).num_timesteps == 16
+
+
+def test_an_observation_with_no_fixed_size_is_named():
+    graph = spaces.Graph(spaces.Box(0, 1, (2,)), None)
+    for space in (graph, spaces.Dict(roads=graph)):
+        with pytest.raises(MaskError, match=r"Graph space.*Box arrays"):
+            MaskedPolicy(space, spaces.Discrete(2), lambda _: 0)
 
 
 def test_a_spare_axis_in_each_envs_mask_is_named():

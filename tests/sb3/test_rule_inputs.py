@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 from gymnasium import spaces
-from gymnasium.wrappers import NormalizeObservation, TransformAction, TransformObservation
+from gymnasium.wrappers import NormalizeObservation, RescaleObservation, TransformAction, TransformObservation
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
-from masktut import MaskError
+from masktut import MaskError, MaskInObservation
 from tests.dependent import Shop, in_stock_and_new, only_new
 from tests.sb3.test_dependent_heads_policy import model_for
 
@@ -15,6 +15,10 @@ from tests.sb3.test_dependent_heads_policy import model_for
 def forgiving():
     env = Shop()
     return TransformAction(env, lambda _: np.flatnonzero(env.stock)[:3], env.action_space)
+
+
+def bounded(dtype=np.float32):
+    return TransformObservation(Shop(), lambda stock: stock.astype(dtype), spaces.Box(0, 1, (5,), dtype))
 
 
 def with_keys():
@@ -44,6 +48,7 @@ READS = [
 CHANGES = {
     "VecNormalize has rescaled": lambda: VecNormalize(make_vec_env(Shop, 2)),
     "NormalizeObservation has rescaled": lambda: make_vec_env(Shop, 2, wrapper_class=NormalizeObservation),
+    "RescaleObservation has": lambda: RescaleObservation(bounded(), np.float32(1), np.float32(2)),
     "VecFrameStack has stacked": lambda: VecFrameStack(make_vec_env(Shop, 2), 2),
     "channels first": lambda: as_image((5, 6, 3), (1, 2)),
 }
@@ -93,3 +98,35 @@ def test_only_the_normalised_keys_are_refused():
 )
 def test_sound_use_trains(make, rule):
     assert model_for(make(), rule).learn(128).num_timesteps == 128
+
+
+@pytest.mark.parametrize(("dtype", "stock"), [(np.float32, [1, -2, 1, 1, 1]), (np.int8, [1, 0.1, 1, 1, 1])])
+def test_predict_refuses_observations_that_are_outside_the_space(dtype, stock):
+    with pytest.raises(MaskError, match=r"outside its space.*normalised"):
+        model_for(bounded(dtype)).predict(np.array(stock))
+    assert len(set(model_for(bounded(dtype), only_new).predict(np.array(stock))[0])) == 3
+
+
+def test_bounds_that_float32_cannot_hold_are_no_reason_to_refuse():
+    env = TransformObservation(
+        Shop(), lambda stock: 0.1 * stock.astype(float), spaces.Box(0, 0.1, (5,), float)
+    )
+    model = model_for(env, lambda stock, earlier: in_stock_and_new(stock > 0, earlier))
+    assert model.learn(64).num_timesteps == 64
+
+
+def test_normalize_observation_inside_a_dict_is_noticed():
+    env = MaskInObservation(NormalizeObservation(bounded()), lambda _: np.ones((1, 15)))
+    with pytest.raises(MaskError, match=r"\['observation'\], which NormalizeObservation"):
+        model_for(env, lambda seen, earlier: in_stock_and_new(seen["observation"] > 0, earlier)).learn(64)
+
+
+def test_an_opponent_inside_a_learners_env_is_not_judged_by_the_learners_wrappers():
+    opponent = model_for(Shop())
+
+    def played_by_the_opponent():
+        env = Shop()
+        return TransformAction(env, lambda _: opponent.predict(env.stock)[0], env.action_space)
+
+    learner = model_for(VecNormalize(make_vec_env(played_by_the_opponent, 2)), only_new)
+    assert learner.learn(64).num_timesteps == 64

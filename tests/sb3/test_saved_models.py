@@ -11,7 +11,7 @@ import pytest
 import torch
 from gymnasium import spaces
 from sb3_contrib import MaskablePPO
-from stable_baselines3 import PPO
+from stable_baselines3 import A2C, PPO
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 import masktut
@@ -88,6 +88,7 @@ def test_a_subclass_from_a_notebook_opens_whole(commit):
     # The class holds every public function and class of its day, a report and a distribution.
     assert all(used is getattr(masktut, used.__name__, masktut.taxi.action_mask) for used in policy.uses)
     assert "WARNING sb3-space" in str(policy.report)
+    assert policy.report.findings[0].observation is None
     assert policy.uniform.log_prob(policy.uniform.sample()).exp() == pytest.approx(1 / 15)
     assert model.learn(16, reset_num_timesteps=False).num_timesteps == 80
 
@@ -131,6 +132,15 @@ def test_a_model_with_the_mask_in_its_observation_opens_whole(name, actions):
     assert (model.policy.on_empty, model.policy.mask_as_input) == ("first", name == "PPO")
     assert name != "DQN" or model.replay_buffer.n_steps == 3
     assert model.learn(16, reset_num_timesteps=False).num_timesteps == 48
+
+
+def test_a_model_whose_network_takes_a_dict_of_one_key_opens_whole_and_saves_again(tmp_path):
+    path = SAVED / "lone_key_ab29123.zip"
+    A2C.load(path).save(tmp_path / "again")
+    batch = {"observation": torch.full((1, 1, 36, 36), 200), "action_mask": torch.tensor([[1, 0, 1, 1, 0]])}
+    for each in (path, tmp_path / "again"):
+        probs = A2C.load(each, device="cpu").policy.get_distribution(batch).distribution.probs
+        assert probs[0].tolist() == pytest.approx(EXPECTED[path.name], abs=1e-5)
 
 
 def test_a_model_with_dependent_heads_opens_whole():

@@ -8,9 +8,9 @@ from stable_baselines3.common.distributions import kl_divergence
 from torch.testing import assert_close
 
 from masktut import (
+    ForbiddenActionError,
     MaskedMultiCategorical,
     MaskedPolicy,
-    MaskWarning,
     SelfMaskingLstmPolicy,
     SelfMaskingPolicy,
 )
@@ -120,7 +120,12 @@ def test_a_subclass_changes_the_distribution_in_one_place():
     assert torch.cat([acting, *others]).exp().tolist() == pytest.approx([0.5] * 3)
 
 
-def test_a_forbidden_label_warns():
+@pytest.mark.parametrize("name", ["PPO", "RecurrentPPO"])
+def test_a_forbidden_label_is_refused_unless_allowed(name):
     batch = {"observation": torch.zeros(2, 4), "action_mask": torch.eye(5)[:2]}
-    with pytest.warns(MaskWarning, match="forbids, in row 1"):
-        make_model("PPO").policy.evaluate_actions(batch, torch.tensor([0, 0]))
+    memory = (torch.zeros(1, 2, 4),) * 2
+    more = (RNNStates(memory, memory), torch.zeros(2)) if name == "RecurrentPPO" else ()
+    with pytest.raises(ForbiddenActionError, match="forbids, in row 1"):
+        make_model(name).policy.evaluate_actions(batch, torch.tensor([0, 0]), *more)
+    allowing = make_model(name, policy_kwargs={"on_forbidden": "allow"}).policy
+    assert allowing.evaluate_actions(batch, torch.tensor([0, 0]), *more)[1].tolist() == [0, -torch.inf]

@@ -5,20 +5,16 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 from numpy.testing import assert_array_equal
-from sb3_contrib import MaskablePPO, RecurrentPPO
+from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
 from sb3_contrib.common.maskable.utils import get_action_masks
-from stable_baselines3 import DQN, PPO
 from stable_baselines3.common import vec_env as v
-from stable_baselines3.common.callbacks import EvalCallback
 from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.evaluation import evaluate_policy
 
 from masktut import (
     EmptyMaskError,
     MaskedPolicy,
     MaskError,
-    MaskWarning,
     VecMaskWrapper,
     check_masks,
     sample,
@@ -224,9 +220,23 @@ def test_bad_arguments():
         VecMaskWrapper(Strict())
     with pytest.raises(TypeError, match="function"):
         VecMaskWrapper(venv, "action_mask")
-    for below in (v.VecNormalize(venv), v.VecMonitor(v.VecFrameStack(venv, 2))):
-        with pytest.warns(UserWarning, match="is below VecMaskWrapper"):
+    with pytest.raises(ValueError, match="on_forbidden is 'ignore'"):
+        VecMaskWrapper(venv, on_forbidden="ignore")
+
+
+def test_a_mask_fn_gets_the_envs_own_observations_or_is_refused():
+    venv = v.DummyVecEnv([Strict] * 2)
+    train(VecMaskWrapper(v.VecNormalize(venv), np.copy))
+    train(VecMaskWrapper(v.VecMonitor(v.VecNormalize(venv, norm_obs=False)), np.copy))
+    for below in (v.VecMonitor(v.VecNormalize(venv)), v.VecNormalize(v.VecFrameStack(venv, 2))):
+        with pytest.raises(MaskError, match="is below VecMaskWrapper"):
             VecMaskWrapper(below, np.copy)
+
+
+def test_the_mask_of_one_env_does_not_hold_those_of_all():
+    env = VecMaskWrapper(v.DummyVecEnv([Strict] * 3), np.copy)
+    env.reset()
+    assert all(method().base is None for method in env.get_attr("action_masks"))
 
 
 @pytest.mark.parametrize(
@@ -271,46 +281,3 @@ def test_a_mask_fn_written_for_action_masker_gets_a_note():
     env.reset()
     with pytest.raises(AttributeError, match="ActionMasker"):
         env.action_masks()
-
-
-@each_source
-@pytest.mark.parametrize("space", [spaces.Discrete(5), spaces.MultiDiscrete([5, 3]), spaces.MultiBinary(3)])
-def test_a_forbidden_action_warns_whether_or_not_the_mask_was_asked_for(make, wrap, space):
-    for ask in (get_action_masks, id):
-        env = wrap(v.DummyVecEnv([partial(make, space)] * 2))
-        env.seed(0)
-        legal = env.reset()
-        ask(env)
-        actions = sample(space, np.stack([legal[0], 1 - legal[1]]), rng=0)
-        with pytest.warns(MaskWarning, match="env 1 was given action"):
-            env.step_async(actions)
-
-
-def taxis():
-    return VecMaskWrapper(make_vec_env("Taxi-v4", 2, seed=0))
-
-
-SMALL = {"n_steps": 16, "batch_size": 16, "n_epochs": 1, "seed": 0}
-FORGETFUL = {
-    "evaluate_policy": lambda: evaluate_policy(MaskablePPO("MlpPolicy", taxis(), seed=0), taxis(), 2),
-    "EvalCallback": lambda: MaskablePPO("MlpPolicy", taxis(), **SMALL).learn(
-        32, callback=EvalCallback(taxis(), eval_freq=8, n_eval_episodes=2, verbose=0)
-    ),
-    "DQN": lambda: DQN("MlpPolicy", taxis(), buffer_size=100, seed=0).learn(32),
-    "PPO": lambda: PPO("MlpPolicy", v.VecNormalize(taxis(), norm_obs=False), **SMALL).learn(32),
-    "RecurrentPPO": lambda: RecurrentPPO("MlpLstmPolicy", taxis(), **SMALL).learn(32),
-}
-
-
-@pytest.mark.parametrize("name", FORGETFUL)
-def test_each_caller_that_never_asks_gets_one_warning_that_names_it(name):
-    with pytest.warns(MaskWarning, match=name) as record:
-        FORGETFUL[name]()
-    assert [warning.filename for warning in record if warning.category is MaskWarning] == [__file__]
-
-
-@pytest.mark.parametrize("mask_fn", [None, lambda obs: 1 / 0, lambda obs: [[0, 0]], lambda obs: "junk"])
-def test_a_mask_that_nobody_asks_for_and_that_cannot_be_read_raises_nothing(mask_fn):
-    env = VecMaskWrapper(make_vec_env("CartPole-v1"), mask_fn)
-    env.reset()
-    assert env.step(np.array([0]))[1] == 1

@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 from pettingzoo import ParallelEnv
 from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3.common import vec_env as v
-from supersuit import concat_vec_envs_v1, pettingzoo_env_to_vec_env_v1
+from supersuit import black_death_v3, concat_vec_envs_v1, pettingzoo_env_to_vec_env_v1
 
 from masktut import MaskError, VecMaskWrapper, sample
 from tests.sb3.test_vec_mask_wrapper import SOURCES, train
@@ -140,6 +140,26 @@ def test_supersuit(processes, between):
         train(env, seed=None)  # SuperSuit's envs have no seed()
     finally:
         venv.close()
+
+
+class Mortal(Team):
+    """Agent b dies at the first step."""
+
+    def step(self, actions):
+        results = {agent: self.envs[agent].step(actions[agent]) for agent in self.agents}
+        parts = tuple({agent: result[i] for agent, result in results.items()} for i in range(5))
+        parts[2].update({"b": True} if "b" in results else {})
+        self.agents = [agent for agent in self.agents if not parts[2][agent]]
+        return parts
+
+
+@pytest.mark.filterwarnings("ignore:The `render_mode` attribute")
+def test_a_dead_agent_is_named_and_the_fix_trains():
+    team = pettingzoo_env_to_vec_env_v1(black_death_v3(Mortal()))
+    venv = concat_vec_envs_v1(team, 1, base_class="stable_baselines3")
+    with pytest.raises(MaskError, match=r'env 1 .* dead agent.*on_empty="first"'):
+        train(VecMaskWrapper(venv), seed=None)
+    train(VecMaskWrapper(venv, np.copy, on_empty="first"), seed=None)
 
 
 def test_one_constant_list_of_reset_infos_is_accepted_and_left_alone():

@@ -37,7 +37,7 @@ class ActionTrace(ExitStack):
         return self
 
     def expect(self, mask: np.ndarray | None) -> None:
-        """Trace the next action, which ``mask`` allows. Pass None for one that is forbidden on purpose."""
+        """Trace the next action, which ``mask`` allows. With None, it is not traced."""
         self.mask, self.given = mask, [[] for _ in self.layers]
 
     def _step(self, depth: int, step: Callable[[Any], Any], action: Any) -> Any:

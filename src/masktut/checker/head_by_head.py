@@ -22,6 +22,8 @@ _STATES, _PATHS = 16, 16
 class HeadByHeadPlayer(Player):
     """A state's mask is that of each head along one random path, and that path is the action."""
 
+    mask_is_for_every_action = False
+
     def __init__(self, env: gym.Env, head_mask: HeadMask, illegal: Illegal | None, log: Log) -> None:
         super().__init__(env, None, "raise", illegal, log)
         self.head_mask, log.source = head_mask, "head_mask"

@@ -26,6 +26,8 @@ _KEPT = 32  # how many tries that proved legal keep their observation, which may
 class Player:
     """One run of `check_masks`."""
 
+    mask_is_for_every_action = True
+
     def __init__(
         self, env: gym.Env, mask_fn: MaskFn | None, on_empty: OnEmpty, illegal: Illegal | None, log: Log
     ) -> None:
@@ -116,7 +118,7 @@ class Player:
     def play_allowed(self, mask: np.ndarray, when: str) -> tuple[Any, ...] | None:
         """Play a random allowed action. Return what the step did, or None if it raised."""
         log, action = self.log, self.allowed_action(mask)
-        self.trace.expect(mask)
+        self.trace.expect(mask if self.mask_is_for_every_action else None)
         result = calls.step(log, self.env, action, self.trace)
         if isinstance(result, Exception):
             found = f"The mask allows action {action}, but step() raised {checks.describe(result)}."

@@ -9,6 +9,8 @@ from typing import Any
 import gymnasium as gym
 from stable_baselines3.common.monitor import ResultsWriter
 
+_WRITTEN_IN_C = 1 << 7 | 1 << 8  # CPython's flags for a type that cannot be called, or cannot be changed
+
 
 def fingerprint(envs: list[gym.Env]) -> object:
     """All that the envs hold, as bytes. If a part cannot be read, an object that equals no other."""
@@ -42,7 +44,7 @@ class _WholeState(pickle.Pickler):
 
 def _is_plain(kind: type) -> bool:
     """Whether a class is pure Python, so that its instances keep everything in their attributes."""
-    return kind.__new__ is object.__new__ and kind.__module__ != "builtins"
+    return kind.__new__ is object.__new__ and not kind.__flags__ & _WRITTEN_IN_C
 
 
 def _data_of(kind: type) -> list[Any]:
