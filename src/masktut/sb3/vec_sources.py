@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecEnvWrapper, VecFrameStack, VecNormalize
 
 from masktut.envs.mask_in_observation import MaskInObservation
@@ -52,18 +53,21 @@ def find_method(venv: VecEnv) -> Source | None:
 
 
 def on_own_observations(mask_fn: MaskFn, venv: VecEnv) -> MaskFn:
-    """``mask_fn``, made to get the observations as they were before a ``VecNormalize`` directly below."""
-    for layer in layers(venv):
-        hidden_scaling = isinstance(layer, VecNormalize) and layer.norm_obs and layer is not venv
-        if hidden_scaling or isinstance(layer, VecFrameStack):
+    """``mask_fn``, made to get the envs' own observations. A wrapper that has changed those is refused."""
+    # A VecNormalize that spares some keys of a Dict was set up to keep the mask, and still has the others.
+    spares_a_key = (
+        isinstance(venv, VecNormalize)
+        and isinstance(venv.observation_space, spaces.Dict)
+        and set(venv.norm_obs_keys or ()) != set(venv.observation_space)
+    )
+    for layer in list(layers(venv))[spares_a_key:]:
+        if isinstance(layer, VecFrameStack) or (isinstance(layer, VecNormalize) and layer.norm_obs):
             name = type(layer).__name__
             raise MaskError(
                 f"{name} is below VecMaskWrapper, so mask_fn would get changed observations. "
                 f"Put it outside: {name}(VecMaskWrapper(venv, mask_fn), ...)."
             )
-    if isinstance(venv, VecNormalize):
-        return lambda _: mask_fn(venv.get_original_obs())
-    return mask_fn
+    return (lambda _: mask_fn(venv.get_original_obs())) if spares_a_key else mask_fn  # type: ignore[attr-defined]
 
 
 def no_mask_error(venv: VecEnv, infos: Sequence[Any]) -> MaskError:
