@@ -45,4 +45,5 @@ parts:
       - file: book/benchmarks
       - file: book/glossary
       - file: book/references
+      - file: CHANGELOG
       - file: book/contributing

@@ -26,6 +26,8 @@ from masktut import (
 
 ENVS, STEPS = 8, 64
 PEERS = ("PPO with no mask", "stock MaskablePPO")
+# Our policies' optimiser. PPO with no mask gets it too, so that the ratio is the cost of masking alone.
+FUSED_ADAM = {"optimizer_kwargs": {"eps": 1e-5, "fused": True}}
 
 
 class Chess(gym.Env):
@@ -80,7 +82,12 @@ def races_with_the_mask_in_the_observation() -> Iterator[Race]:
         settings: dict[str, Any] = own | {"seed": 0, "device": "cpu"}
         models = {
             OURS: algorithm(policy, DummyVecEnv([lambda: MaskInObservation(taxi())] * ENVS), **settings),
-            f"{name} with no mask": stock(stock_policy, DummyVecEnv([taxi] * ENVS), **settings),
+            f"{name} with no mask": stock(
+                stock_policy,
+                DummyVecEnv([taxi] * ENVS),
+                policy_kwargs=FUSED_ADAM if name == "PPO" else None,
+                **settings,
+            ),
         }
         if name == "PPO":
             envs = VecMaskWrapper(DummyVecEnv([taxi] * ENVS))
@@ -102,7 +109,7 @@ def _time(make: Callable[[], gym.Env], mask_of: Callable[[Any], Any], rounds: in
     }
     models = {
         OURS: MaskablePPO(MaskedPolicy, VecMaskWrapper(DummyVecEnv([make] * ENVS)), **settings),
-        PEERS[0]: PPO("MlpPolicy", DummyVecEnv([make] * ENVS), **settings),
+        PEERS[0]: PPO("MlpPolicy", DummyVecEnv([make] * ENVS), policy_kwargs=FUSED_ADAM, **settings),
         PEERS[1]: MaskablePPO(
             "MlpPolicy", DummyVecEnv([lambda: ActionMasker(make(), mask_of)] * ENVS), **settings
         ),

@@ -18,7 +18,6 @@ from masktut import (
     MaskedMultiCategorical,
     MaskedPolicy,
     MaskError,
-    MaskWarning,
     VecMaskWrapper,
     check_masks,
     flatten_mask,
@@ -90,8 +89,8 @@ def test_predict_with_masks_always_takes_the_allowed_action():
     venv = VecMaskWrapper(DummyVecEnv([Strict] * 50))
     model = MaskablePPO(MaskedPolicy, venv, seed=0)
     observations = venv.reset()
-    with pytest.warns(MaskWarning, match="no action_masks"):
-        assert set(model.predict(observations)[0]) == {0, 1, 2}
+    with pytest.raises(MaskError, match="no action_masks"):
+        model.predict(observations)
     assert set(model.predict(observations, action_masks=venv.action_masks())[0]) == {2}
     assert evaluate_policy(model, venv, n_eval_episodes=50, deterministic=False, warn=False) == (1, 0)
 
@@ -171,13 +170,10 @@ def test_start_is_kept_or_refused():
 def test_normalised_mask_is_refused():
     with pytest.raises(MaskError, match="normalised"):
         flatten_mask(Discrete(3), [1, -0.9998, 0.005])
-    with pytest.warns(UserWarning, match="VecNormalize"):
-        venv = VecMaskWrapper(VecNormalize(DummyVecEnv([Strict])), mask_in)
-    with pytest.raises(MaskError, match="normalised"):
-        masks_after_reset(venv)
+    with pytest.raises(MaskError, match="VecNormalize is below"):
+        VecMaskWrapper(VecNormalize(DummyVecEnv([Strict])), mask_in)
 
 
-@pytest.mark.filterwarnings("ignore:.*VecNormalize")
 def test_mask_kept_from_normalisation_is_right():
     read_first = VecNormalize(VecMaskWrapper(DummyVecEnv([Strict]), mask_in))
     left_out = VecMaskWrapper(VecNormalize(DummyVecEnv([Strict]), norm_obs_keys=["position"]), mask_in)

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import onnxruntime
 import pytest
@@ -11,6 +13,7 @@ from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 from torch.utils._pytree import tree_leaves, tree_map
 
 from masktut import MaskedPolicy, MaskError, SelfMaskingPolicy, VecMaskWrapper, exportable, flatten_mask
+from tests.checkout import ROOT
 from tests.sb3.observed import ACTIONS, OBSERVATIONS, make_env, make_envs, make_model
 
 pytestmark = pytest.mark.filterwarnings(
@@ -166,6 +169,20 @@ def test_refusals():
         exportable(make_model("PPO"))(torch.zeros(1, 4), torch.ones(5))
     with pytest.raises(MaskError, match="keys"):
         exportable(make_model("PPO", make_envs("discrete", "dict")))(torch.zeros(1, 4), torch.ones(1, 5))
+
+
+@pytest.mark.parametrize("observations", ["vector", "dict"])
+def test_the_function_in_lesson_12_exports_any_observation(tmp_path, observations):
+    cells = json.loads((ROOT / "notebooks/12_masks_that_travel.ipynb").read_text("utf-8"))["cells"]
+    (source,) = (text for cell in cells if (text := "".join(cell["source"])).startswith("def export("))
+    names = {"torch": torch, "exportable": exportable}
+    exec(source.partition("\n\n\n")[0], names)
+    (model, observed), path = trained("PPO", "discrete", observations), tmp_path / "policy.onnx"
+    names["export"](model, *inputs("discrete", observations, 2), path)
+    seen, masks = inputs("discrete", observations, 7)
+    feed = (seen if observations == "dict" else {"observation": seen}) | {"mask": masks}
+    (chosen,) = onnxruntime.InferenceSession(path).run(None, feed)
+    assert chosen.tolist() == predicted(model, observed, seen, masks).tolist()
 
 
 def normalised(name):

@@ -44,6 +44,12 @@ ANSWERS = {
     "how do i check that my mask is actually used": "#how-do-i-check",
     "training is really slow with masks": "#why-is-training-slow",
     "number of available actions changes every step": "#what-if-the-number",
+    "AttributeError: 'MaskedPolicy' object has no attribute 'q_net'": "has-no-attribute-q-net",
+    "TypeError: unhashable type: 'slice'": "from-trpo",
+    "StickyAction": "#with-sticky-actions",
+    "black_death_v3": "is-it-a-dead-agent",
+    "check_env ForbiddenActionError": "#check-env-crashes",
+    "on_forbidden": "#forbidden-actions",
     "-inf or -1e8": "#value-cannot-be-converted",
 }
 
@@ -78,11 +84,7 @@ def test_each_symptom_and_each_error_on_the_troubleshooting_page_finds_its_entry
         queries[entry.h3.text] = entry["id"]
         blocks = "\n".join(block.text for block in entry.select("pre:not(.script)"))
         # Where the heading is a symptom, the error in its example may have an entry of its own.
-        if (
-            entry.h3.select("code")
-            and entry.parent["id"].startswith(("errors", "warnings"))
-            and "EOF" not in entry.h3.text
-        ):
+        if entry.h3.select("code") and entry.parent["id"].startswith("errors") and "EOF" not in entry.h3.text:
             queries |= {
                 e.exc_msg: entry["id"] for e in doctest.DocTestParser().get_examples(blocks) if e.exc_msg
             }
