@@ -10,7 +10,7 @@ class EmptyMaskError(MaskError):
 
 
 class ForbiddenActionError(MaskError):
-    """An env or a policy was given an action that its mask forbids, or that is outside the action space."""
+    """An env or a policy was given an action that its mask forbids."""
 
 
 class StaleMaskError(MaskError):

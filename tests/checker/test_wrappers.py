@@ -1,5 +1,6 @@
 """`check_masks` on envs as people write and wrap them."""
 
+import copy
 import pickle
 import re
 import tracemalloc
@@ -79,6 +80,7 @@ class Forgiving(Lenient, WithInfo):
         (lambda: sticky(gym.make("Taxi-v4")), "StickyAction changed the action"),
         (lambda: MaskInObservation(sticky(gym.make("Taxi-v4"))), "StickyAction changed the action"),
         (lambda: sticky(MaskInObservation(gym.make("Taxi-v4"))), "StickyAction changed the action"),
+        (lambda: MaskInObservation(sticky(Lenient()), np.copy), "StickyAction changed the action"),
         (lambda: sticky(WithMethod()), "StickyAction changed the action"),
         (
             lambda: MaxAndSkipObservation(Forgiving(length=50), 2),
@@ -90,13 +92,48 @@ def test_a_wrapper_that_plays_a_forbidden_action_is_named(make_env, says):
     env = make_env()
     (finding,) = (each for each in check_masks(env).findings if each.code == "action-changed")
     assert says in finding.message
-    assert "step" not in vars(env) | vars(env.unwrapped)
+    assert type(env.unwrapped).step.__name__ == "step"
 
 
 def test_a_wrapper_that_changes_an_action_to_an_allowed_one_is_no_fault():
     base = WithMethod()
     guarded = TransformAction(base, lambda a: a if base.legal[a] else base.legal.argmax(), base.action_space)
     assert check_masks(sticky(guarded)).findings == []
+
+
+def test_a_wrapper_that_renumbers_the_actions_is_no_fault():
+    mirrored = TransformAction(Strict(), lambda action: 4 - action, spaces.Discrete(5))
+    assert check_masks(mirrored, lambda flags: flags[:, ::-1]).findings == []
+
+
+class LookingAhead(Dial):
+    """Finds its mask by trying each action on a copy, and plays every action twice by stepping itself."""
+
+    info = dict
+
+    def __init__(self, duplicate):
+        super().__init__(length=10)
+        self.duplicate = duplicate
+
+    def action_masks(self):
+        return [self.duplicate(self).step(action)[1] == 1 for action in range(5)]
+
+    def step(self, action):
+        if self.time % 2:
+            return super().step(action)
+        observation, reward, *_ = super().step(action)
+        observation, _, *rest = self.step((observation + 1) % 5)
+        return observation, reward, *rest
+
+
+def by_pickle(env):
+    return pickle.loads(pickle.dumps(env))
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, by_pickle])
+def test_an_env_may_copy_itself_and_step_itself(duplicate):
+    env = gym.wrappers.TimeLimit(LookingAhead(duplicate), 99)
+    assert check_masks(env, steps=100, illegal=unpaid).findings == []
 
 
 def test_a_forbidden_probe_gets_past_mask_in_observation():

@@ -23,7 +23,7 @@ from masktut import (
     taxi,
 )
 from tests.sb3.test_vec_mask_wrapper import train
-from tests.tiny_envs import Strict, WithInfo, WithMethod, old_gym
+from tests.tiny_envs import DialWithMethod, Strict, WithInfo, WithMethod, old_gym
 
 
 def in_own_observation(space):
@@ -201,3 +201,21 @@ def test_refusals():
         MaskInObservation(DummyVecEnv([Strict]))
     with pytest.raises(AttributeError, match="ActionMasker"):
         MaskInObservation(Strict(), lambda env: env.legal).reset()
+
+
+@pytest.mark.parametrize("call", [("turn", 0), ("set_wrapper_attr", "state", 0)])
+def test_an_envs_own_method_is_asked_again_after_env_method(call):
+    envs = DummyVecEnv([lambda: TimeLimit(MaskInObservation(DialWithMethod()), 9)])
+    envs.seed(0)
+    before = envs.reset()["observation"]
+    envs.env_method(*call)
+    with pytest.raises(ForbiddenActionError, match="env_method has changed the env"):
+        envs.step(before)
+    assert envs.env_method("action_masks")[0].tolist() == [1, 0, 0, 0, 0]
+    assert envs.step(np.array([0]))[1] == 1
+
+
+def test_a_legal_action_is_not_refused_after_the_env_was_changed_directly():
+    env = MaskInObservation(DialWithMethod())
+    env.unwrapped.state = (env.reset()[0]["observation"] + 1) % 5
+    assert env.step(env.unwrapped.state)[1] == 1

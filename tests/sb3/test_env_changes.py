@@ -127,7 +127,7 @@ def test_a_call_that_changes_nothing_leaves_the_mask_usable(tmp_path, wrapper, m
     env = started(
         make_vec_env("Taxi-v4", 2, monitor_dir=str(tmp_path), wrapper_class=wrapper), mask_fn=mask_fn
     )
-    for call in (("get_episode_rewards",), ("get_wrapper_attr", "s"), ("action_mask", 1), ("render",)):
+    for call in (("get_episode_rewards",), ("get_wrapper_attr", "s"), ("render",), ("action_mask", 1)):
         assert len(env.env_method(*call, indices=iter([0, 1]))) == 2
     env.env_method("reset", indices=[])
     assert_array_equal(env.action_masks(), taxi.action_mask(env.get_attr("s")))

@@ -208,9 +208,18 @@ def test_a_model_under_vec_normalize_is_exported_for_raw_observations(tmp_path, 
     assert onnxruntime.InferenceSession(path).run(None, {"raw": raw, "mask": masks})[0].tolist() == expected
 
     model.save(tmp_path / "model")
-    with pytest.raises(MaskError, match="statistics are not saved with it"):
-        exportable(type(model).load(tmp_path / "model"))
+    for env in (None, model.env.venv):
+        with pytest.raises(MaskError, match="statistics are not saved with it"):
+            exportable(type(model).load(tmp_path / "model", env))
     assert exportable(type(model).load(tmp_path / "model", model.env))(*example).tolist() == expected
+
+
+@pytest.mark.parametrize("name", ["PPO", "DQN"])
+def test_a_loaded_model_that_was_never_normalised_needs_no_env(tmp_path, name):
+    model, batch = make_model(name).learn(16), inputs("discrete", "vector", 20)
+    model.save(tmp_path / "model")
+    module = exportable(type(model).load(tmp_path / "model"))
+    assert module(*tensors(batch)).tolist() == predicted(model, True, *batch).tolist()
 
 
 def test_a_stack_of_normalised_frames_is_refused():

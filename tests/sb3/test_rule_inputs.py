@@ -115,9 +115,11 @@ def test_bounds_that_float32_cannot_hold_are_no_reason_to_refuse():
     assert model.learn(64).num_timesteps == 64
 
 
-def test_normalize_observation_inside_a_dict_is_noticed():
-    env = MaskInObservation(NormalizeObservation(bounded()), lambda _: np.ones((1, 15)))
-    with pytest.raises(MaskError, match=r"\['observation'\], which NormalizeObservation"):
+@pytest.mark.parametrize("said", ["NormalizeObservation has rescaled", "RescaleObservation has"])
+def test_a_change_inside_a_dict_is_noticed(said):
+    changed = CHANGES[said]()
+    env = MaskInObservation(getattr(changed, "envs", [changed])[0], lambda _: np.ones((1, 15)))
+    with pytest.raises(MaskError, match=rf"\['observation'\], which {said}"):
         model_for(env, lambda seen, earlier: in_stock_and_new(seen["observation"] > 0, earlier)).learn(64)
 
 

@@ -8,6 +8,7 @@ from unittest.mock import patch
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.wrappers import StickyAction
 
 from masktut.checker.findings import Log
 from masktut.envs.mask_in_observation import MaskInObservation
@@ -23,48 +24,69 @@ class ActionTrace(ExitStack):
         super().__init__()
         self.layers, self.log = layers_of(env), log
         self.mask_fn = mask_fn if env.observation_space == env.unwrapped.observation_space else None
-        self.given: list[list[Any]] = []
+        self.given: list[list[Any]] = []  # for each layer, the actions that it has got in this step
+        self.depth = 0  # how many layers are in the middle of their step
         self.mask: np.ndarray | None = None  # the one that allowed the action being traced
         self.latest: Any = None  # what the innermost env last returned
 
     def __enter__(self) -> "ActionTrace":
-        base = self.layers[-1]
         for depth, layer in enumerate(self.layers):
-            self.enter_context(patch.object(layer, "step", partial(self._step, depth, layer.step)))
+            self._intercept(layer, "step", partial(self._step, depth))
             if isinstance(layer, MaskInObservation):
                 self.enter_context(patch.object(layer, "on_forbidden", "allow"))
-        self.enter_context(patch.object(base, "reset", partial(self._keep, base.reset)))
+        self._intercept(self.layers[-1], "reset", self._keep)
         return self
 
     def expect(self, mask: np.ndarray | None) -> None:
         """Trace the next action, which ``mask`` allows. With None, it is not traced."""
         self.mask, self.given = mask, [[] for _ in self.layers]
 
+    def _intercept(self, layer: gym.Env, name: str, handler: Callable[..., Any]) -> None:
+        # On the class, and for this one object, so that an env can still copy itself to look ahead.
+        original = getattr(type(layer), name)
+
+        def method(env: gym.Env, /, *args: Any, **kwargs: Any) -> Any:
+            call = partial(original, env)
+            return handler(call, *args, **kwargs) if env is layer else call(*args, **kwargs)
+
+        self.enter_context(patch.object(type(layer), name, method))
+
     def _step(self, depth: int, step: Callable[[Any], Any], action: Any) -> Any:
+        if depth != self.depth:  # the env is stepping itself, to play an opponent's move, say
+            return step(action)
         is_base = depth == len(self.layers) - 1
-        if self.mask is not None:
-            self.given[depth].append(np.ravel(np.asarray(action, dtype=object)).tolist())
-            if is_base and self.layers[0].action_space == self.layers[-1].action_space:
-                with suppress(MaskError):  # a mask that cannot be read has a finding of its own
-                    self._check(action)
-        return self._keep(step, action) if is_base else step(action)
+        self.depth += 1
+        try:
+            if self.mask is not None:
+                self.given[depth].append(np.ravel(np.asarray(action, dtype=object)).tolist())
+                if is_base and self.given[-1] != self.given[0]:
+                    with suppress(MaskError):  # a mask that cannot be read has a finding of its own
+                        self._check(action)
+            return self._keep(step, action) if is_base else step(action)
+        finally:
+            self.depth -= 1
 
     def _keep(self, call: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         self.latest = call(*args, **kwargs)
         return self.latest
 
     def _check(self, action: Any) -> None:
-        if self.given[-1] == self.given[0]:
+        """Report the innermost env's action, which is not the one that was chosen, if it is forbidden."""
+        base, chosen = self.layers[-1], self.given[0]
+        if base.action_space != self.layers[0].action_space or self.latest is None:
             return
-        base, is_first = self.layers[-1], len(self.given[-1]) == 1
-        heads = heads_of(base.action_space)
-        source = next(find_sources_of_one(base, self.mask_fn, self.latest[0], self.latest[-1]), None)
-        if source is None and not is_first:
+        wrapper = self.layers[next(i for i, given in enumerate(self.given[1:]) if given != chosen)]
+        heads, is_repeat = heads_of(base.action_space), self.given[-1][:1] == chosen
+        # A wrapper may renumber the actions, and then only the env's own mask applies to the new one.
+        mask_fn = self.mask_fn if is_repeat else None
+        if source := next(find_sources_of_one(base, mask_fn, self.latest[0], self.latest[-1]), None):
+            masks = source.read(heads, source.fetch(), 1)
+        elif isinstance(wrapper, StickyAction):
+            masks = np.array([self.mask])
+        else:
             return
-        masks = np.array([self.mask]) if source is None else source.read(heads, source.fetch(), 1)
         choices = np.subtract(action, getattr(base.action_space, "start", 0))
         if heads.first_forbidden(resolve_empty(heads, masks, "first"), choices) is not None:
-            depth = next(i for i, given in enumerate(self.given[1:]) if given != self.given[0])
-            did = "changed the action, to" if is_first else "stepped the env again, with"
-            found = f"The wrapper {type(self.layers[depth]).__name__} {did} {action}, which the mask forbids."
+            did = "stepped the env again, with" if is_repeat else "changed the action, to"
+            found = f"The wrapper {type(wrapper).__name__} {did} {action}, which the mask forbids."
             self.log.add("action-changed", found)

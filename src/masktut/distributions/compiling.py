@@ -8,7 +8,7 @@ import torch
 _Function = TypeVar("_Function", bound=Callable)
 _NO_SINGLE_GRAPH = (
     "MaskedMultiCategorical cannot be traced, exported or compiled with fullgraph=True, because it checks "
-    "its mask in Python. To export a policy, use masktut.exportable(model.policy)."
+    "its mask in Python. To export a policy, use masktut.exportable(model)."
 )
 
 

@@ -11,6 +11,8 @@ from masktut.heads import OnEmpty, OnForbidden, check_on_empty, check_on_forbidd
 from masktut.masks.sources import (
     INFO,
     KEY,
+    METHOD,
+    METHOD_NAME,
     NO_MASK_YET,
     MaskFn,
     check_mask_fn,
@@ -25,6 +27,10 @@ _NOT_MASKING = (
     "SelfMaskingPolicy, SelfMaskingLstmPolicy or MaskedDQN. In a loop of your own, use "
     'sample(env.action_space, observation["action_mask"]), and pass MaskablePPO\'s predict its action_masks. '
     'For check_env or an unmasked baseline, use MaskInObservation(env, on_forbidden="allow").'
+)
+_AFTER_A_CALL = (
+    " Or an env_method has changed the env since the last observation, whose mask is then out of date: "
+    "have such a change take effect at the next reset()."
 )
 
 
@@ -53,6 +59,7 @@ class MaskInObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
     """
 
     on_forbidden: OnForbidden = "raise"
+    _called_through = False  # whether anything has reached the env through this wrapper since its last step
 
     def __init__(
         self,
@@ -79,17 +86,29 @@ class MaskInObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
         self._source: str | None = None  # where the last mask came from
         self._checked: dict[Any, np.ndarray] = {}
         own = env.observation_space
-        self._own_is_dict = isinstance(own, spaces.Dict)
+        self._was_dict = isinstance(own, spaces.Dict)
         parts = dict(own) if isinstance(own, spaces.Dict) else {"observation": own}
         parts[KEY] = spaces.MultiBinary(self._heads.width)
         # As pairs, because Gymnasium would sort a dict, and so reorder the network's inputs.
         self.observation_space = spaces.Dict(list(parts.items()))
 
     def action_masks(self) -> np.ndarray:
-        """The mask in the latest observation, as booleans. MaskablePPO asks for it."""
+        """The current mask, as booleans. MaskablePPO asks for it."""
         if self._mask is None:
             raise MaskError(NO_MASK_YET)
+        if self._called_through:
+            self._ask_again()
         return self._mask.copy()
+
+    # A vector env's env_method comes through these two, and may change the env.
+
+    def get_wrapper_attr(self, name: str) -> Any:
+        self._called_through |= name != METHOD_NAME
+        return super().get_wrapper_attr(name)
+
+    def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
+        self._called_through = True
+        return super().set_wrapper_attr(name, value, force=force)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[dict[str, Any], dict[str, Any]]:
         self._mask = None
@@ -97,10 +116,8 @@ class MaskInObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
         return self._attach(self._find_mask(observation, info, "reset()"), observation, info)
 
     def step(self, action: Any) -> tuple[dict[str, Any], SupportsFloat, bool, bool, dict[str, Any]]:
-        if self.on_forbidden != "allow" and self._forbids(action):
-            raise ForbiddenActionError(
-                f"the env was given action {action}, which its mask forbids. {_NOT_MASKING}"
-            )
+        if self.on_forbidden != "allow":
+            self._refuse_forbidden(action)
         self._mask = None  # and stays so if anything below raises
         observation, reward, terminated, truncated, info = self.env.step(action)
         try:
@@ -132,11 +149,25 @@ class MaskInObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
         )
 
     def _attach(self, mask: np.ndarray, observation: Any, info: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-        self._mask = mask
+        self._mask, self._called_through = mask, False
         flags = mask.astype(np.int8)
         if holds_mask(info):
             info = {**info, KEY: flags.copy()}
-        return with_mask(observation, flags, self._own_is_dict), info
+        return with_mask(observation, flags, self._was_dict), info
+
+    def _ask_again(self) -> None:
+        """Renew the mask of a running episode, if it comes from the env's own method."""
+        if self._source == METHOD and self._mask is not None and self._mask is not self._everything:
+            self._mask = self._find_mask(None, None, "a call")
+
+    def _refuse_forbidden(self, action: Any) -> None:
+        if self._called_through or self._forbids(action):
+            self._ask_again()  # the env may have been changed since its last step
+            if self._forbids(action):
+                raise ForbiddenActionError(
+                    f"the env was given action {action}, which its mask forbids. {_NOT_MASKING}"
+                    + _AFTER_A_CALL * self._called_through
+                )
 
     def _forbids(self, action: Any) -> bool:
         if self._mask is None:

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from stable_baselines3 import DQN
+from stable_baselines3.common.type_aliases import Schedule
 
 from masktut.sampling import sample
 from masktut.sb3.dqn_policy import MaskedDQNPolicy, MaskedQNetwork
@@ -57,9 +58,19 @@ class MaskedDQN(DQN):
         actions = sample(self.action_space, self.q_net.masks_to_act_on(batch))
         return actions if is_batch else actions.squeeze(0)
 
-    def _setup_lr_schedule(self) -> None:
-        super()._setup_lr_schedule()
-        self.lr_schedule = partial(self.lr_schedule)  # by which MaskedDQNPolicy tells this from the stock DQN
+    @property
+    def lr_schedule(self) -> Schedule:
+        # Wrapped, because the schedule's type is how MaskedDQNPolicy tells this class from the stock DQN.
+        return partial(vars(self)["lr_schedule"])
+
+    @lr_schedule.setter
+    def lr_schedule(self, schedule: Schedule) -> None:
+        vars(self)["lr_schedule"] = schedule
+
+    def _setup_learn(self, *args: Any, **kwargs: Any) -> Any:
+        # Saved with the model, so that `exportable` knows whether it needs the statistics.
+        self._trained_normalised = getattr(self.get_vec_normalize_env(), "norm_obs", False)
+        return super()._setup_learn(*args, **kwargs)
 
     def _setup_model(self) -> None:
         if self.optimize_memory_usage:

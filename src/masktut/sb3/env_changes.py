@@ -9,6 +9,8 @@ from typing import Any
 import gymnasium as gym
 from stable_baselines3.common.monitor import ResultsWriter
 
+from masktut.envs.mask_in_observation import MaskInObservation
+
 _WRITTEN_IN_C = 1 << 7 | 1 << 8  # CPython's flags for a type that cannot be called, or cannot be changed
 
 
@@ -27,7 +29,8 @@ class _WholeState(pickle.Pickler):
 
     def reducer_override(self, value: Any) -> Any:
         parts: Any
-        if isinstance(value, ModuleType | Logger | ResultsWriter):  # no part of an env's state
+        is_picture = type(value).__module__.startswith("pygame")
+        if is_picture or isinstance(value, ModuleType | Logger | ResultsWriter):  # no part of an env's state
             parts = None
         elif isinstance(value, FunctionType):
             parts = value.__closure__, value.__defaults__, vars(value)
@@ -35,6 +38,8 @@ class _WholeState(pickle.Pickler):
             parts = [value.cell_contents]
         elif isinstance(value, type) and _is_plain(value):
             parts = [_data_of(base) for base in value.__mro__]
+        elif isinstance(value, MaskInObservation):
+            parts = vars(value) | {"_called_through": None}  # which any call sets, a getter too
         elif _is_plain(type(value)):
             parts = type(value), object.__getstate__(value)
         else:

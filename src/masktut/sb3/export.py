@@ -9,7 +9,6 @@ import torch
 from gymnasium import Space, spaces
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.base_class import BaseAlgorithm
-from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.vec_env import VecNormalize
 from stable_baselines3.dqn.policies import QNetwork
@@ -156,10 +155,9 @@ def _parts(wrapper: VecNormalize, space: Any) -> list[Normalise]:
 def _normalisers_of(model: BaseAlgorithm) -> list[VecNormalize]:
     """The wrappers that normalise the model's observations, from the inside out."""
     found = [layer for layer in layers(model.env) if isinstance(layer, VecNormalize)] if model.env else []
-    # A saved model does not hold the statistics. PPO keeps `_last_original_obs` only under VecNormalize,
-    # but DQN always does, so there only its env can tell.
-    env_tells = model.env is not None and isinstance(model, OffPolicyAlgorithm)
-    if not found and model._last_original_obs is not None and not env_tells:
+    # A saved model does not hold the statistics. PPO has `_last_original_obs` only if it trained under
+    # VecNormalize. DQN always has it, so MaskedDQN keeps a record of its own, from version 0.2 on.
+    if not found and getattr(model, "_trained_normalised", model._last_original_obs is not None):
         raise MaskError(
             "this model may have been trained under VecNormalize, whose statistics are not saved with it. "
             "Load it with its env, as in load(path, env=VecNormalize.load(statistics, venv)). If its "

@@ -85,7 +85,9 @@ def changes_by_wrappers(env: VecEnv) -> dict[str | None, str]:
     with contextlib.suppress(NotImplementedError):  # a simulator with no single envs inside
         parts = _parts(env.observation_space)
         if np.any(env.env_is_wrapped(RescaleObservation)):
-            changes.setdefault(None, f"RescaleObservation {_RESCALED} add that key after rescaling.")
+            # MaskInObservation puts what it wraps under the key "observation".
+            fix = f"RescaleObservation {_RESCALED} add that key after rescaling."
+            changes |= dict.fromkeys((None, "observation"), fix)
         if np.any(env.env_is_wrapped(NormalizeObservation)):
             # In a Dict, its output is a part that has no bounds.
             fix = f"NormalizeObservation {_RESCALED} add that key after normalising, with finite bounds."

@@ -40,8 +40,8 @@ _NOT_MASKING = (
 )
 _AFTER_A_CALL = (
     "which may have changed the env. If the call cannot change a mask, make it on venv.unwrapped, below this "
-    "wrapper. If it can, call reset() after it, or give the env an action_masks() method, which can be asked "
-    "again, and use no mask_fn or MaskInObservation."
+    "wrapper. If it can, give the env an action_masks() method, which can be asked again, and use no "
+    "mask_fn or MaskInObservation."
 )
 _AFTER_A_FAILURE = "a step or reset that raised or was interrupted. Call reset()."
 

@@ -63,9 +63,12 @@ def on_own_observations(mask_fn: MaskFn, venv: VecEnv) -> MaskFn:
     for layer in list(layers(venv))[spares_a_key:]:
         if isinstance(layer, VecFrameStack) or (isinstance(layer, VecNormalize) and layer.norm_obs):
             name = type(layer).__name__
+            has_keys = isinstance(layer, VecNormalize) and isinstance(layer.observation_space, spaces.Dict)
             raise MaskError(
                 f"{name} is below VecMaskWrapper, so mask_fn would get changed observations. "
                 f"Put it outside: {name}(VecMaskWrapper(venv, mask_fn), ...)."
+                + " Or keep it directly below, and leave the mask's key out of norm_obs_keys."
+                * has_keys
             )
     return (lambda _: mask_fn(venv.get_original_obs())) if spares_a_key else mask_fn  # type: ignore[attr-defined]
 
