@@ -45,6 +45,15 @@ def test_many_actions_for_one_row_do_not_repeat_the_logits():
     assert_close(gradient, 1 - 5000 * logits.softmax(1), atol=1e-3, rtol=1e-3)
 
 
+def test_a_column_with_an_action_for_each_row_is_refused_and_both_fixes_work():
+    logits, column = torch.randn(4, 3), torch.tensor([[0], [1], [2], [0]])
+    pi, table = Masked(logits, 3), logits.log_softmax(1).T[column[:, 0]]
+    with pytest.raises(ValueError, match=r"a column.*squeeze"):
+        pi.log_prob(column)
+    assert_close(pi.log_prob(column.squeeze(-1)), table.diagonal())
+    assert_close(pi.log_prob(column.expand(4, 4)), table)
+
+
 def test_few_wide_spaces_stay_cached():
     kept = [weakref.ref(Masked(torch.zeros(width), width)._segments) for width in range(10**5, 10**5 + 20)]
     gc.collect()

@@ -172,6 +172,12 @@ class MaskedMultiCategorical(Distribution):
 
     @never_compiled
     def _common_batch(self, value: Tensor) -> torch.Size:
+        if not self.event_shape and self.batch_shape.numel() > 1 and value.shape == (*self.batch_shape, 1):
+            raise ValueError(
+                f"the actions are a column, {tuple(value.shape)}, so each would be scored in every row of "
+                "logits. For one action per row, pass actions.squeeze(-1). To score every pair, expand the "
+                "last axis yourself."
+            )
         split = value.ndim - len(self.event_shape)
         if split >= 0 and value.shape[split:] == self.event_shape:
             with contextlib.suppress(RuntimeError):

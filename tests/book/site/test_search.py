@@ -49,7 +49,7 @@ ANSWERS = {
     "StickyAction": "#with-sticky-actions",
     "black_death_v3": "is-it-a-dead-agent",
     "check_env ForbiddenActionError": "#check-env-crashes",
-    "on_forbidden": "#forbidden-actions",
+    "on_forbidden": "#forbidden-actions-and",
     "-inf or -1e8": "#value-cannot-be-converted",
 }
 
