@@ -232,8 +232,8 @@ def test_refusals():
             pi.log_prob(torch.zeros(shape))
 
 
-def test_a_column_of_actions_broadcasts_as_in_torch():
-    logits, actions = torch.randn(4, 3), torch.tensor([[0], [1], [2], [0]])
+def test_a_column_of_actions_of_another_length_broadcasts_as_in_torch():
+    logits, actions = torch.randn(4, 3), torch.tensor([[0], [1], [2]])
     assert_close(Masked(logits, 3).log_prob(actions), Categorical(logits=logits).log_prob(actions))
 
 

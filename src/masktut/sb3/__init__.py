@@ -15,7 +15,7 @@ For a mask in the observation:
 - ``self_masking_policy``, ``self_masking_lstm_policy``: for PPO, A2C and TRPO, and for RecurrentPPO.
 - ``dqn``, ``dqn_policy``, ``n_step_buffer``: `MaskedDQN`.
 
-For both of those, ``export``: `exportable`.
+For both of those, ``export``: `exportable`, with ``export_normalisation`` for a model under ``VecNormalize``.
 
 For heads that depend on each other:
 

@@ -17,10 +17,10 @@ from torch import Tensor, nn
 from masktut.errors import MaskError
 from masktut.masks.sources import KEY
 from masktut.sb3.dqn_policy import MaskedDQNPolicy
+from masktut.sb3.export_normalisation import as_modules, normalisers_of
 from masktut.sb3.policy import MaskedPolicy
 from masktut.sb3.self_masking_policy import SelfMaskingPolicy
 from masktut.sb3.spaces import supported_heads
-from masktut.sb3.vec_sources import layers
 
 _KNOWN = (MaskedPolicy, MaskableActorCriticPolicy, SelfMaskingPolicy, MaskedDQNPolicy)
 # A subclass that overrides one of these may not choose the largest allowed logit.
@@ -61,7 +61,7 @@ def exportable(policy: Any) -> nn.Module:
     """
     normalisers: list[VecNormalize] = []
     if isinstance(policy, BaseAlgorithm):
-        policy, normalisers = policy.policy, _normalisers_of(policy)
+        policy, normalisers = policy.policy, normalisers_of(policy)
     policy = getattr(policy, "_orig_mod", policy)  # from under torch.compile
     _check_exportable(policy)
     # Left out of the copy: the optimiser, and the stock policy's last distribution, which cannot be copied.
@@ -79,7 +79,9 @@ class Greedy(nn.Module):
         heads = supported_heads(policy.action_space)
         self.sizes, self.width, self.shape = heads.sizes.tolist(), heads.width, heads.shape
         self.space = policy.observation_space
-        self.normalisers = nn.ModuleList(part for each in normalisers for part in _parts(each, self.space))
+        self.normalisers = nn.ModuleList(
+            part for each in normalisers for part in as_modules(each, self.space)
+        )
 
     def forward(self, observation: Tensor | Mapping[str, Tensor], mask: Tensor) -> Tensor:
         if mask.ndim != 2 or mask.shape[1] != self.width:
@@ -117,53 +119,6 @@ class Greedy(nn.Module):
                 f"the observation must be a dict with the keys {[key for key in self.space if key != KEY]}."
             )
         return {key: _channels_first(parts[key], space) for key, space in self.space.items()}
-
-
-class Normalise(nn.Module):
-    """What a ``VecNormalize`` does to an observation, or to one ``key`` of it."""
-
-    mean: Tensor
-    deviation: Tensor
-
-    def __init__(self, wrapper: VecNormalize, key: str | None, space: Space) -> None:
-        super().__init__()
-        statistics: Any = wrapper.obs_rms if key is None else wrapper.obs_rms[key]
-        if statistics.mean.shape != space.shape:
-            raise TypeError(
-                "this model cannot be exported with its VecNormalize, as a wrapper around that changes the "
-                "observation's shape. Make VecNormalize the outermost, or pass model.policy and prepare the "
-                "observations yourself."
-            )
-        self.key, self.limit = key, float(wrapper.clip_obs)
-        self.register_buffer("mean", torch.tensor(statistics.mean))
-        self.register_buffer("deviation", torch.tensor(statistics.var + wrapper.epsilon).sqrt())
-
-    def forward(self, observation: Any) -> Any:
-        raw = observation if self.key is None else observation[self.key]
-        scaled = ((raw.double() - self.mean) / self.deviation).clamp(-self.limit, self.limit).float()
-        return scaled if self.key is None else observation | {self.key: scaled}
-
-
-def _parts(wrapper: VecNormalize, space: Any) -> list[Normalise]:
-    if isinstance(space, spaces.Dict):
-        return [
-            Normalise(wrapper, key, space[key]) for key in wrapper.norm_obs_keys or () if key in space.spaces
-        ]
-    return [Normalise(wrapper, None, space)]
-
-
-def _normalisers_of(model: BaseAlgorithm) -> list[VecNormalize]:
-    """The wrappers that normalise the model's observations, from the inside out."""
-    found = [layer for layer in layers(model.env) if isinstance(layer, VecNormalize)] if model.env else []
-    # A saved model does not hold the statistics. PPO has `_last_original_obs` only if it trained under
-    # VecNormalize. DQN always has it, so MaskedDQN keeps a record of its own, from version 0.2 on.
-    if not found and getattr(model, "_trained_normalised", model._last_original_obs is not None):
-        raise MaskError(
-            "this model may have been trained under VecNormalize, whose statistics are not saved with it. "
-            "Load it with its env, as in load(path, env=VecNormalize.load(statistics, venv)). If its "
-            "observations were not normalised, pass model.policy."
-        )
-    return [layer for layer in reversed(found) if layer.norm_obs]
 
 
 def _channels_first(batch: Tensor, space: Space) -> Tensor:
