@@ -228,7 +228,11 @@ def test_bad_arguments():
 def test_a_mask_fn_gets_the_envs_own_observations_or_is_refused():
     venv = v.DummyVecEnv([Strict] * 2)
     for key in ("rgb", "action_mask"):
-        train(VecMaskWrapper(v.VecNormalize(Batched(), norm_obs_keys=["rgb"]), itemgetter(key)))
+        train(
+            VecMaskWrapper(
+                v.VecNormalize(Batched(terminal_infos=True), norm_obs_keys=["rgb"]), itemgetter(key)
+            )
+        )
     train(VecMaskWrapper(v.VecMonitor(v.VecNormalize(venv, norm_obs=False)), np.copy))
     for below in (v.VecNormalize(venv), v.VecNormalize(Batched()), v.VecMonitor(v.VecFrameStack(venv, 2))):
         with pytest.raises(MaskError, match="is below VecMaskWrapper"):
