@@ -5,7 +5,7 @@ The names in ``__all__`` are public; module paths are not, except ``masktut.taxi
 
 Read the package in this order. Each part imports only from those before it.
 
-1. ``errors``, ``heads``: an action space as a row of heads.
+1. ``errors``, ``limits``, ``heads``: an action space as a row of heads, each one choice among several.
 2. ``masks``: every layout, converted to the flat one.
 3. ``sampling``, ``taxi``: choosing an allowed action with NumPy, and a mask worked out from the rules.
 4. ``envs``: Gymnasium wrappers.
@@ -20,7 +20,8 @@ from typing import TYPE_CHECKING
 
 from masktut import taxi
 from masktut._moved import add_old_modules
-from masktut.checker import Finding, MaskReport, check_masks
+from masktut.checker import check_masks
+from masktut.checker.report import Finding, MaskReport
 from masktut.envs.mask_in_observation import MaskInObservation
 from masktut.envs.turn_based import TurnBasedEnv
 from masktut.errors import EmptyMaskError, ForbiddenActionError, MaskError, MaskWarning
@@ -56,24 +57,24 @@ __all__ = [
 
 # These need torch, which takes seconds to import, so they load on first use.
 _LAZY = {
-    "DependentHeadsPolicy": "masktut.sb3.dependent_heads_policy",
+    "DependentHeadsPolicy": "masktut.sb3.dependent_heads.policy",
     "MaskedDQN": "masktut.sb3.dqn",
     "MaskedMultiCategorical": "masktut.distributions",
-    "MaskedPolicy": "masktut.sb3.policy",
-    "SelfMaskingLstmPolicy": "masktut.sb3.self_masking_lstm_policy",
-    "SelfMaskingPolicy": "masktut.sb3.self_masking_policy",
+    "MaskedPolicy": "masktut.sb3.masked_policy",
+    "SelfMaskingLstmPolicy": "masktut.sb3.self_masking.lstm_policy",
+    "SelfMaskingPolicy": "masktut.sb3.self_masking.policy",
     "VecMaskWrapper": "masktut.sb3.vec_mask_wrapper",
     "exportable": "masktut.sb3.export",
 }
 
 if TYPE_CHECKING:
     from masktut.distributions import MaskedMultiCategorical
-    from masktut.sb3.dependent_heads_policy import DependentHeadsPolicy
+    from masktut.sb3.dependent_heads.policy import DependentHeadsPolicy
     from masktut.sb3.dqn import MaskedDQN
     from masktut.sb3.export import exportable
-    from masktut.sb3.policy import MaskedPolicy
-    from masktut.sb3.self_masking_lstm_policy import SelfMaskingLstmPolicy
-    from masktut.sb3.self_masking_policy import SelfMaskingPolicy
+    from masktut.sb3.masked_policy import MaskedPolicy
+    from masktut.sb3.self_masking.lstm_policy import SelfMaskingLstmPolicy
+    from masktut.sb3.self_masking.policy import SelfMaskingPolicy
     from masktut.sb3.vec_mask_wrapper import VecMaskWrapper
 else:  # hidden from type checkers, which would otherwise accept any misspelt name
 

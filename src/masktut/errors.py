@@ -1,4 +1,9 @@
-"""The errors that a bad mask, or an action that breaks one, raises."""
+"""The errors that a mask can raise, and the two options that say when to raise them."""
+
+from typing import Literal, TypeAlias
+
+OnEmpty: TypeAlias = Literal["first", "raise"]
+OnForbidden: TypeAlias = Literal["allow", "raise"]
 
 
 class MaskError(ValueError):
@@ -19,3 +24,17 @@ class StaleMaskError(MaskError):
 
 class MaskWarning(UserWarning):
     """A warning category for your own code. masktut never gives it: a call is right, or it raises."""
+
+
+def check_options(on_empty: str = "raise", on_forbidden: str = "raise") -> None:
+    """Refuse a misspelt option now, and not on the first mask that needs it."""
+    if on_empty not in ("first", "raise"):
+        raise ValueError(f'on_empty is {on_empty!r}, but must be "first" or "raise".')
+    if on_forbidden not in ("allow", "raise"):
+        raise ValueError(f'on_forbidden is {on_forbidden!r}, but must be "allow" or "raise".')
+
+
+def check_function(value: object, name: str, expected: str) -> None:
+    """Refuse an argument that is given but cannot be called now, and not at the first step."""
+    if value is not None and not callable(value):
+        raise TypeError(f"{name} is of type {type(value).__name__}, but must be a function {expected}.")

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from masktut.heads import check_nesting
-from masktut.masks import to_numpy
+from masktut.limits import check_nesting
+from masktut.masks.arrays import to_numpy
 
 __all__ = ["action_mask"]
 

@@ -3,7 +3,7 @@ import re
 import pytest
 
 import masktut
-from masktut.checker.findings import ERRORS, WARNINGS
+from masktut.checker.report import ERRORS, WARNINGS
 from tests.checkout import ROOT, example
 
 

@@ -14,7 +14,7 @@ from gymnasium.wrappers import MaxAndSkipObservation, StickyAction, TransformAct
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 from masktut import MaskError, MaskInObservation, TurnBasedEnv, VecMaskWrapper, check_masks
-from tests.checker.test_play import Lenient, Stale, codes, in_observation
+from tests.checker.test_player import Lenient, Stale, codes, in_observation
 from tests.dependent import Shop, only_new
 from tests.envs.test_turn_based_games import make
 from tests.tiny_envs import Dial, Strict, WithInfo, WithMethod

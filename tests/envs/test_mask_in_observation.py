@@ -22,7 +22,7 @@ from masktut import (
     split_mask,
     taxi,
 )
-from tests.sb3.test_vec_mask_wrapper import train
+from tests.sb3.vec_mask_wrapper.test_wrapper import train
 from tests.tiny_envs import DialWithMethod, Strict, WithInfo, WithMethod, old_gym
 
 

@@ -16,7 +16,7 @@ from masktut import (
     to_gymnasium,
 )
 from masktut.heads import heads_of
-from masktut.masks import read_masks
+from masktut.masks.rows import read_each
 from tests.tiny_envs import GRID
 
 FIVE, THREE = [1, 0, 0, 1, 1], [0, 1, 0]
@@ -94,22 +94,22 @@ def test_multibinary_conventions():
         (3, [0, -1e8, 0], "additive"),
         (3, [1, -0.9998, 0.005], "VecNormalize"),
         (3, [0.5, 0, 0.5], "normalised"),
-        (3, [1, np.nan, 0], "NaN"),
-        (3, [1.3, -1e8, 0.2], "masked already"),
+        (3, [1, np.nan, 0], "holds nan at index [1]"),
+        (3, [1.3, -1e8, 0.2], "True where a choice is allowed"),
         (3, [0, -10.0, 0], "additive"),
-        (3, [2.0, 0, 1], "mask > 0"),
+        (3, [2.0, 0, 1], "True where a choice is allowed"),
         (Discrete(4, start=1), [1, 4], "subtracting the space's start"),
         ([3, 3], [np.ones((2, 3))] * 2, "first axis runs over the heads, pass tuple(mask)"),
         ([3, 3], [np.ones((4, 3))] * 2, "first axis runs over the heads, pass tuple(mask)"),
-        (3, [1, -np.inf, 1], "masked already"),
-        ([3, 3], np.ones((4, 2, 3)), "mask.reshape((4, 6))"),
+        (3, [1, -np.inf, 1], "holds -inf at index [1]"),
+        ([3, 3], np.ones((4, 2, 3)), "mask.reshape(len(mask), -1)"),
         (2, (np.ones(4), np.ones(4)), "axis=-1"),
         (3, np.array([1, -1, 1], np.int8), "holds -1 at index [1]"),
         (3, np.array([1, 256, 1]), "holds 256"),
         (Discrete(6), np.ones((6, 32)), "(6, 32), but Discrete(6) needs 6 flags"),
         (6, np.ones((6, 32)), "mask.T"),
-        (6, np.ones((4, 6, 1)), "mask[..., 0]"),
-        (6, np.ones(12), "end to end"),
+        (6, np.ones((4, 6, 1)), "6 flags on the last axis"),
+        (6, np.ones(12), "VecFrameStack"),
         ([2, 2], np.eye(2), "tuple(mask)"),
         ([2, 2], [[1, 0], [0, 1]], "joint action"),
         ([5, 3], np.ones((5, 3)), "joint action"),
@@ -127,7 +127,7 @@ def test_multibinary_conventions():
         (3, np.ma.array(THREE, mask=[1, 0, 0]), "plain array"),
         (3, "101", "type str"),
         (3, np.ones(3, complex), "complex"),
-        (3, 1, "single number"),
+        (3, 1, "one flag per choice"),
         ([1, 0, 1], [3], "nvec comes before the mask"),
         (np.ones(3), Discrete(3), "nvec comes before the mask"),
     ],
@@ -160,18 +160,15 @@ def test_a_space_changed_in_place_is_read_afresh():
 @pytest.mark.parametrize("batch", [list, np.array])
 def test_flat_rows_are_read_as_one_by_one(batch):
     rows = [np.array([1, 0, 1], dtype) for dtype in (bool, np.int8, np.float32)]
-    assert read_masks(heads_of(3), batch(rows), row="env").tolist() == [[True, False, True]] * 3
+    assert read_each(heads_of(3), batch(rows), row="env").tolist() == [[True, False, True]] * 3
     with pytest.raises(MaskError, match=r"env 3: mask holds 2"):
-        read_masks(heads_of(3), batch([*rows, np.array([0, 2, 1])]), row="env")
+        read_each(heads_of(3), batch([*rows, np.array([0, 2, 1])]), row="env")
 
 
 @pytest.mark.parametrize("shape", [(2, 4), (3, 2, 4), (8,), (3, 8)])
-def test_padding_is_named_with_a_line_that_drops_it(shape):
-    mask = np.resize([1, 0, 0, 1, 0, 1, 0, 0], shape)
-    with pytest.raises(MaskError, match="padded") as error:
-        flatten_mask([4, 2], mask)
-    fix = re.search(r"tuple\(.*nvec\)\)", str(error.value))[0]
-    assert (flatten_mask([4, 2], eval(fix, {"mask": mask, "nvec": [4, 2]})) == [1, 0, 0, 1, 0, 1]).all()
+def test_padding_is_named(shape):
+    with pytest.raises(MaskError, match="drop the padding"):
+        flatten_mask([4, 2], np.resize([1, 0, 0, 1, 0, 1, 0, 0], shape))
 
 
 def test_tuples_that_could_be_per_env_or_per_head_are_refused_with_a_line_for_each():

@@ -14,7 +14,7 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 
 from masktut import ForbiddenActionError, MaskError, VecMaskWrapper, sample
-from tests.sb3.test_vec_mask_wrapper import each_source
+from tests.sb3.vec_mask_wrapper.test_wrapper import each_source
 from tests.tiny_envs import Strict, WithInfo
 
 

@@ -1,8 +1,10 @@
 """What users saved must open in every later release. Never save one of these files again."""
 
+import base64
 import json
 import subprocess
 import sys
+import zipfile
 from functools import partial
 from pathlib import Path
 
@@ -16,9 +18,10 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 
 import masktut
 from masktut import MaskedPolicy
+from masktut._moved import MOVED
 from tests.dependent import Shop, in_stock_and_new
 from tests.sb3.observed import ALGORITHMS, make_envs
-from tests.sb3.test_policy import model_for
+from tests.sb3.test_masked_policy import model_for
 from tests.tiny_envs import WithMethod
 
 SPACE = spaces.MultiDiscrete([5, 3])
@@ -151,3 +154,53 @@ def test_a_model_with_dependent_heads_opens_whole():
     assert log_prob.tolist() == pytest.approx(EXPECTED[path.name], abs=1e-5)
     assert (model.policy.head_mask, model.policy.choice_dim) == (in_stock_and_new, 6)
     assert model.learn(16, reset_num_timesteps=False).num_timesteps == 80
+
+
+@pytest.fixture(scope="module")
+def objects():
+    """One torch.save of every public name, whole policies, exports, a report, a buffer and a distribution."""
+    return torch.load(SAVED / "objects_ab29123.pt", weights_only=False)
+
+
+def test_every_public_name_that_was_saved_is_todays(objects):
+    assert len(objects["names"]) == 22
+    assert all(saved is getattr(masktut, name) for name, saved in objects["names"].items())
+
+
+@pytest.mark.parametrize("name", ["PPO", "RecurrentPPO", "DQN", "small image", "dependent", "maskable"])
+def test_a_whole_policy_acts_as_it_did_and_saves_again(objects, name, tmp_path):
+    policy, arguments, expected = objects["policies"][name]
+    policy.save(tmp_path / "policy.pt")
+    for each in (policy, type(policy).load(tmp_path / "policy.pt", device="cpu")):
+        assert each.predict(**arguments)[0].tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("name", ["PPO", "DQN"])
+def test_an_export_acts_as_it_did(objects, name):
+    module, inputs, expected = objects["exports"][name]
+    assert module(*inputs).tolist() == expected.tolist()
+
+
+def test_a_report_a_buffer_and_a_distribution_open_whole(objects):
+    assert "WARNING sb3-space" in str(objects["report"])
+    assert objects["buffer"].sample(4).observations["action_mask"].any(dim=1).tolist() == [True] * 4
+    assert objects["distribution"].probs.sum().item() == pytest.approx(2)
+
+
+def pickles_in(path):
+    with zipfile.ZipFile(path) as archive:
+        for name in archive.namelist():
+            if name.endswith("data.pkl"):
+                yield archive.read(name)
+            elif name == "data":
+                entries = [entry for entry in json.loads(archive.read(name)).values() if type(entry) is dict]
+                yield from (base64.b64decode(entry.get(":serialized:", "")) for entry in entries)
+
+
+def test_each_forwarded_path_is_one_that_a_saved_file_names():
+    paths = [FORMAT_1, *SAVED.glob("*.zip"), *SAVED.glob("*.pt")]
+    saved = b"".join(content for path in paths for content in pickles_in(path))
+    for module, names in MOVED.items():
+        assert f"masktut.{module}".encode() in saved
+        assert all(name.encode() in saved for name in names)
+        assert not hasattr(sys.modules[f"masktut.{module}"], "misspelt")

@@ -1,10 +1,56 @@
-"""What `check_masks` found, for a terminal and for a notebook."""
+"""The kinds of fault that `check_masks` can find, the log that collects them, and the report."""
 
-from dataclasses import dataclass
+import textwrap
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from html import escape
+from typing import Any, Literal
 
-from masktut.checker.findings import Finding
-
+# Each code, with its fix.
+ERRORS = {
+    "unmaskable-space": "",  # the fix depends on the space
+    "bad-observation": "",  # likewise
+    "old-api": "Port the env to Gymnasium: take the spaces from gymnasium.spaces, let reset(*, seed=None, "
+    "options=None) return (observation, info), and let step() return (observation, reward, terminated, "
+    "truncated, info).",
+    "reset-raises": "Mend reset(). It must work in any state: at first, after an episode and during one.",
+    "no-mask": 'Add an action_masks() method, put "action_mask" in the info of both reset() and step(), or '
+    'pass a mask_fn, such as lambda obs: obs["action_mask"].',
+    "mask-raises": "Make it a function that works in every running state, just after reset() too. "
+    "A mask_fn gets one argument, a batch. Pass a rule that takes two as head_mask=.",
+    "bad-mask": "Give one flag per choice, 1 where it is allowed and 0 where it is not.",
+    "empty-head": 'Allow a "do nothing" choice in that head, or end the episode when nothing is legal. '
+    "In a game of turns, play the opponent's move before you return, in reset() too. "
+    'If the env ignores an empty head, pass on_empty="first", here and in training.',
+    "head-mask-varies": "The update asks the rule again, later and for many states at once. So it may use "
+    "only its arguments, and each row by itself. To forbid each row's own earlier choices, write "
+    "np.put_along_axis(mask, earlier, False, axis=1), and not mask[:, earlier] = False.",
+    "sources-disagree": "Compute the mask in one place, after the state has changed, and use it everywhere.",
+    "action-changed": "A mask holds for one step and the action chosen under it. Repeat or replace an "
+    "action only if the env's mask still allows it, or put a wrapper below this one that swaps a forbidden "
+    "action for an allowed one.",
+    "allowed-action-raises": "Forbid this action here, or mend step(). If it is the combination of choices "
+    "that is illegal, no per-head mask can say so: use one joint Discrete action, or a head_mask.",
+    "allowed-is-illegal": "Forbid this action here. If few are like it, look at the rule's edge cases. If "
+    "many are, the mask may be inverted (1 must mean allowed), out of order, or the last state's. If it is "
+    "the combination of choices that is illegal, no per-head mask can say so: use one joint Discrete action, "
+    "or a head_mask.",
+}
+WARNINGS = {
+    "sb3-space": "",  # the fix depends on the space
+    "unreadable-spare": "Training does not use this copy, but other code may. Mend it or remove it.",
+    "forbidden-is-legal": "Allow this choice here, or the agent can never learn it. If you forbid it on "
+    "purpose, as a move that is legal but useless, or if the env ignores its head in that action, ignore "
+    "this finding.",
+    "mask-fn-wider": "The mask_fn replaces the env's mask, so it should forbid at least as much. If they "
+    "differ on every choice, one is inverted: 1 must mean allowed.",
+    "mask-varies": "If the mask is stale, compute it after the state has changed, in reset() too. If it "
+    "depends on hidden state, put that state or the mask in the observation.",
+    "mask-mutated": "Return a new array each time, or code that keeps masks will end up with the wrong ones.",
+    "never-allowed": "Look for a slip in the mask. If random play never gets that far, raise steps.",
+    "never-forbids": "Make the mask follow the state. If random play never gets that far, raise steps.",
+}
 _RULES_UNTESTED = (
     "Not tested: whether the masks match the env's rules. A mask that is inverted or a step late\n"
     "can pass. To test that, pass illegal=."
@@ -13,6 +59,36 @@ _FORBIDDEN_UNTESTED = (
     "Not tested: whether the masks hide a legal move. The env refuses whatever its mask forbids,\n"
     "as TurnBasedEnv does, so no forbidden move reached the rules."
 )
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One kind of fault, where it first showed.
+
+    Attributes:
+        code: A name for the kind, which stays the same in later releases.
+        severity: ``"error"`` or ``"warning"``.
+        step: How many actions had been played, over all episodes. 0 is just after the first reset.
+        seed: The ``seed`` of `check_masks` that repeats it.
+        message: What was seen.
+        fix: What to do about it.
+        observation: A copy of the observation at that step. None if the finding is about no one state.
+    """
+
+    code: str
+    severity: Literal["error", "warning"]
+    step: int
+    seed: int
+    message: str
+    fix: str
+    observation: Any = field(default=None, compare=False, repr=False)
+
+    def __str__(self) -> str:
+        body = (
+            textwrap.fill(text, 100, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False)
+            for text in (self.message, f"Fix: {self.fix}")
+        )
+        return "\n".join([f"{self.severity.upper()} {self.code} (step {self.step}, seed {self.seed})", *body])
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,6 +144,59 @@ class MaskReport:
         if self.ok and not (self.rules_tested and self.forbidden_tested):
             limit = "\n" + (_FORBIDDEN_UNTESTED if self.rules_tested else _RULES_UNTESTED)
         return f"check_masks: {found if self.findings else 'no findings'} in {played}{source}.{limit}"
+
+
+class StopPlaying(Exception):
+    """Ends the play. The reason, named by its code, is among the findings."""
+
+    def __init__(self, code: str) -> None:
+        super().__init__(code)
+        self.code = code
+
+
+def read_ignore(codes: str | Iterable[str]) -> set[str]:
+    """One code or several, as a set. A misspelt one is refused."""
+    chosen = {codes} if isinstance(codes, str) else set(codes)
+    if unknown := chosen - {*ERRORS, *WARNINGS}:
+        raise ValueError(
+            f"ignore holds {unknown.pop()!r}, which is not the code of a finding. "
+            f"They are: {', '.join(ERRORS | WARNINGS)}."
+        )
+    return chosen
+
+
+@dataclass
+class Log:
+    """How far the play has come, and the first finding of each kind."""
+
+    seed: int
+    step: int = 0
+    episodes: int = 0
+    source: str | None = None
+    observation: Any = None
+    forbidden_tested: bool = True
+    findings: dict[str, Finding] = field(default_factory=dict)
+
+    def add(self, code: str, message: str, fix: str = "") -> None:
+        """Record a finding, unless one with this code is there already."""
+        severity: Literal["error", "warning"] = "error" if code in ERRORS else "warning"
+        fix = fix or (ERRORS | WARNINGS)[code]
+        finding = Finding(code, severity, self.step, self.seed, message, fix, self.observation)
+        self.findings.setdefault(code, finding)
+
+    @contextmanager
+    def about_step(self, step: int, observation: Any) -> Iterator[None]:
+        """Inside ``with``, findings are about this earlier state."""
+        now, self.step, self.observation = (self.step, self.observation), step, observation
+        try:
+            yield
+        finally:
+            self.step, self.observation = now
+
+    def fatal(self, code: str, message: str, fix: str = "") -> StopPlaying:
+        """Record a finding that ends the play, and return the exception to raise."""
+        self.add(code, message, fix)
+        return StopPlaying(code)
 
 
 def _count(number: int, noun: str) -> str:

@@ -14,7 +14,8 @@ from masktut.distributions.compiling import never_compiled
 from masktut.distributions.inputs import choice_error, read_inputs, to_tensor
 from masktut.distributions.segments import segments_of
 from masktut.distributions.softmax import masked_softmax
-from masktut.heads import Heads, OnEmpty, SpaceLike, resolve_empty
+from masktut.errors import OnEmpty
+from masktut.heads import Heads, SpaceLike, apply_on_empty
 
 
 class MaskedMultiCategorical(Distribution):
@@ -49,7 +50,7 @@ class MaskedMultiCategorical(Distribution):
         self._log_probs, self._probs = self._softmax(logits, flags)
         # Empty heads and broken logits both come out as NaN, so sound input pays for one test only.
         if _has_nan(self._probs):
-            self._mend_or_refuse_nan(logits, flags, on_empty)
+            self._handle_nan(logits, flags, on_empty)
 
     @property
     def probs(self) -> Tensor:
@@ -81,19 +82,12 @@ class MaskedMultiCategorical(Distribution):
 
     def log_prob(self, value: Tensor) -> Tensor:
         """The log-probability of whole actions: the sum over heads."""
-        if not self.event_shape and _gather_can_check(value, self.batch_shape) and self._log_probs.is_cpu:
-            # With one head, gather() checks the range itself. If it objects, the way below says why.
-            with contextlib.suppress(RuntimeError):
-                index = value.reshape(1, -1)
-                if self._log_probs.requires_grad:
-                    index = index.clone()  # the caller may reuse `value` before the backward pass
-                return self._log_probs.gather(0, index).view(self.batch_shape)
-        per_head, batch = self._chosen(value)
+        per_head, batch = self._log_probs_of(value)
         return _reshape(per_head.sum(0), batch)
 
     def log_prob_per_head(self, value: Tensor) -> Tensor:
         """The log-probability of each head's choice: ``(*batch, *nvec.shape)``."""
-        per_head, batch = self._chosen(value)
+        per_head, batch = self._log_probs_of(value)
         return per_head.T.reshape(batch + self.event_shape)
 
     def entropy(self) -> Tensor:
@@ -119,7 +113,7 @@ class MaskedMultiCategorical(Distribution):
         return f"MaskedMultiCategorical({self._heads.name}, batch_shape={tuple(self.batch_shape)})"
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # Segments only saves work, and its fields differ between releases, so a saved one is not used.
+        # The fields of Segments differ between releases, so build it anew in place of the one that was saved.
         vars(self).update(state, _segments=segments_of(state["_heads"], state["_probs"].device))
 
     def _softmax(self, logits: Tensor, flags: Tensor) -> tuple[Tensor, Tensor]:
@@ -129,8 +123,9 @@ class MaskedMultiCategorical(Distribution):
         return masked_softmax(logits, flags, self._segments)
 
     @never_compiled
-    def _mend_or_refuse_nan(self, logits: Tensor, flags: Tensor, on_empty: OnEmpty) -> None:
-        flags = flags.new_tensor(resolve_empty(self._heads, flags.cpu().numpy(), on_empty))
+    def _handle_nan(self, logits: Tensor, flags: Tensor, on_empty: OnEmpty) -> None:
+        """Apply ``on_empty``, and take the softmax again. If NaN remains, the logits are at fault."""
+        flags = flags.new_tensor(apply_on_empty(self._heads, flags.cpu().numpy(), on_empty))
         logits = torch.where(flags, logits, -math.inf)  # a forbidden NaN does not count
         self._log_probs, self._probs = self._softmax(logits, flags)
         if _has_nan(self._probs):
@@ -149,7 +144,7 @@ class MaskedMultiCategorical(Distribution):
         # put NaN in the value and in the gradient.
         return self._probs * -torch.threshold(self._log_probs, -1e4, 0.0)
 
-    def _chosen(self, value: Tensor) -> tuple[Tensor, torch.Size]:
+    def _log_probs_of(self, value: Tensor) -> tuple[Tensor, torch.Size]:
         """The actions' log-probabilities as ``(heads, rows)``, and the batch shape of those rows."""
         segments, event = self._segments, self.event_shape
         if not (isinstance(value, Tensor) and value.is_cpu and self._log_probs.is_cpu):
@@ -166,7 +161,7 @@ class MaskedMultiCategorical(Distribution):
             raise choice_error(self._heads, given, choices)
         if batch == self.batch_shape:
             return self._log_probs.gather(0, choices + segments.starts), batch
-        # Several actions share a row of logits. Repeat the row's number, and not the row.
+        # Several actions share each row of logits. Index the rows, as copies could fill the memory.
         rows = torch.arange(self._log_probs.shape[1], device=choices.device).view(self.batch_shape)
         return self._log_probs[choices + segments.starts, rows.expand(batch).flatten()], batch
 
@@ -188,7 +183,8 @@ class MaskedMultiCategorical(Distribution):
         )
 
     def _per_choice(self, values: Tensor, forbidden: float) -> Tensor:
-        # The values are right already. Selecting stops a NaN gradient, from probs.log() say, flowing back.
+        # where() changes no value. It keeps a NaN gradient at a forbidden choice, as from probs.log(), from
+        # flowing back to the logits.
         values = torch.where(self._log_probs > -math.inf, values, forbidden)
         return values.T.contiguous().view(*self.batch_shape, self._heads.width)
 
@@ -212,13 +208,6 @@ def _kl_divergence(p: MaskedMultiCategorical, q: MaskedMultiCategorical) -> Tens
 def _reshape(values: Tensor, shape: tuple[int, ...]) -> Tensor:
     # Even a reshape that changes nothing adds a step to the backward pass, which shows on small batches.
     return values if values.shape == shape else values.reshape(shape)
-
-
-def _gather_can_check(value: Any, shape: torch.Size) -> bool:
-    # On a GPU, or once compiled, an index out of range is fatal or goes unnoticed.
-    if torch.compiler.is_compiling():
-        return False
-    return isinstance(value, Tensor) and value.dtype == torch.int64 and value.is_cpu and value.shape == shape
 
 
 def _has_nan(probs: Tensor) -> bool:

@@ -9,10 +9,12 @@ from torch import Tensor
 
 from masktut.distributions.compiling import never_compiled, refuse_tracing
 from masktut.distributions.segments import Segments, segments_of
-from masktut.errors import MaskError
-from masktut.heads import Heads, OnEmpty, SpaceLike, check_nesting, check_on_empty, heads_of
-from masktut.masks import broadcasts_to, read_mask
+from masktut.errors import MaskError, OnEmpty, check_options
+from masktut.heads import Heads, SpaceLike, heads_of
+from masktut.limits import check_nesting
 from masktut.masks.arrays import refuse_masked_arrays
+from masktut.masks.layouts import read_mask
+from masktut.masks.rows import broadcasts_to
 
 
 @never_compiled
@@ -21,7 +23,7 @@ def read_inputs(
 ) -> tuple[Heads, Segments, Tensor, Tensor]:
     """The heads and their segments, the logits as floats, and the mask as booleans."""
     refuse_tracing()
-    check_on_empty(on_empty)
+    check_options(on_empty)
     heads = nvec if isinstance(nvec, Heads) else heads_of(nvec)
     if hasattr(nvec, "start") and isinstance(nvec, Space) and np.any(nvec.start):
         raise ValueError(

@@ -7,14 +7,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from masktut.heads import CACHED_SIZE, Heads
+from masktut.heads import Heads
 
 # Adding floats one by one can lose 6e-8 of the total each time, so a longer head is summed pairwise.
 _LONG = 2**12
+# The cache keeps many `Segments` of up to this many flags, and few wider ones, so that its memory is bounded.
+_WIDE = 2**13
 
 
 class Segments:
-    """Reduces ``(choices, rows)`` to ``(heads, rows)``, and spreads it back.
+    """Reduces ``(choices, rows)`` to ``(heads, rows)``, and spreads it back. A segment is one head's choices.
 
     Choices come first so that each step works on whole contiguous rows, which a CPU does many at a time.
     """
@@ -38,7 +40,7 @@ class Segments:
             type(self.head_of) is Tensor and torch.func.debug_unwrap(self.head_of) is self.head_of
         )
         self._column = self.head_of[:, None]
-        # Equal heads do stack, and reducing an axis is faster than scattering.
+        # Heads of equal size can be stacked on an axis of their own, which is faster than scattering.
         self.stacked = (self.count, size) if (size := heads.common_size) else None
 
     def sum(self, values: Tensor) -> Tensor:
@@ -99,7 +101,7 @@ class Segments:
 
 def segments_of(heads: Heads, device: torch.device) -> Segments:
     """The cached `Segments` of these heads on this device."""
-    build = _build_small if heads.width <= CACHED_SIZE else _build_large
+    build = _cached_narrow if heads.width <= _WIDE else _cached_wide
     segments = build(heads, device)
     if not segments.cacheable:
         build.cache_clear()
@@ -112,4 +114,4 @@ def _build(heads: Heads, device: torch.device) -> Segments:
         return Segments(heads, device)
 
 
-_build_small, _build_large = lru_cache(128)(_build), lru_cache(4)(_build)
+_cached_narrow, _cached_wide = lru_cache(128)(_build), lru_cache(4)(_build)

@@ -6,10 +6,16 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
-from masktut.errors import EmptyMaskError, ForbiddenActionError, MaskError
-from masktut.heads import OnEmpty, OnForbidden, check_on_empty, check_on_forbidden, heads_of, resolve_empty
+from masktut.errors import (
+    EmptyMaskError,
+    ForbiddenActionError,
+    MaskError,
+    OnEmpty,
+    OnForbidden,
+    check_options,
+)
+from masktut.heads import apply_on_empty, heads_of, start_of
 from masktut.masks.sources import (
-    INFO,
     KEY,
     METHOD,
     METHOD_NAME,
@@ -17,7 +23,7 @@ from masktut.masks.sources import (
     MaskFn,
     check_mask_fn,
     check_one_env,
-    find_sources_of_one,
+    find_sources,
     holds_mask,
     other_method_hint,
 )
@@ -59,7 +65,7 @@ class MaskInObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
     """
 
     on_forbidden: OnForbidden = "raise"
-    _called_through = False  # whether anything has reached the env through this wrapper since its last step
+    _may_have_changed = False  # whether a call has gone through this wrapper to the env since its last step
 
     def __init__(
         self,
@@ -71,22 +77,20 @@ class MaskInObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
     ) -> None:
         check_one_env(env)
         check_mask_fn(mask_fn)
-        check_on_empty(on_empty)
-        check_on_forbidden(on_forbidden)
+        check_options(on_empty, on_forbidden)
         gym.utils.RecordConstructorArgs.__init__(
             self, mask_fn=mask_fn, on_empty=on_empty, on_forbidden=on_forbidden, _disable_deepcopy=True
         )
         gym.Wrapper.__init__(self, env)
         self._heads, self._mask_fn, self._on_empty = heads_of(env.action_space), mask_fn, on_empty
         self.on_forbidden = on_forbidden
-        start = np.asarray(getattr(env.action_space, "start", 0))
-        self._start = start.tolist() if start.any() else 0
+        self._start = np.asarray(start_of(env.action_space)).tolist()
         self._mask: np.ndarray | None = None
-        self._everything = np.ones(self._heads.width, dtype=bool)
+        self._all_allowed = np.ones(self._heads.width, dtype=bool)
         self._source: str | None = None  # where the last mask came from
-        self._checked: dict[Any, np.ndarray] = {}
+        self._known_masks: dict[Any, np.ndarray] = {}  # checked already, by their contents
         own = env.observation_space
-        self._was_dict = isinstance(own, spaces.Dict)
+        self._space_is_dict = isinstance(own, spaces.Dict)
         parts = dict(own) if isinstance(own, spaces.Dict) else {"observation": own}
         parts[KEY] = spaces.MultiBinary(self._heads.width)
         # As pairs, because Gymnasium would sort a dict, and so reorder the network's inputs.
@@ -96,18 +100,18 @@ class MaskInObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
         """The current mask, as booleans. MaskablePPO asks for it."""
         if self._mask is None:
             raise MaskError(NO_MASK_YET)
-        if self._called_through:
+        if self._may_have_changed:
             self._ask_again()
         return self._mask.copy()
 
     # A vector env's env_method comes through these two, and may change the env.
 
     def get_wrapper_attr(self, name: str) -> Any:
-        self._called_through |= name != METHOD_NAME
+        self._may_have_changed |= name != METHOD_NAME
         return super().get_wrapper_attr(name)
 
     def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
-        self._called_through = True
+        self._may_have_changed = True
         return super().set_wrapper_attr(name, value, force=force)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -121,26 +125,23 @@ class MaskInObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
         self._mask = None  # and stays so if anything below raises
         observation, reward, terminated, truncated, info = self.env.step(action)
         try:
-            mask = self._everything if terminated else self._find_mask(observation, info, "step()")
+            mask = self._all_allowed if terminated else self._find_mask(observation, info, "step()")
         except EmptyMaskError:
             if not truncated:
                 raise
-            mask = self._everything
+            mask = self._all_allowed
         observation, info = self._attach(mask, observation, info)
         return observation, reward, terminated, truncated, info
 
     def _find_mask(self, observation: Any, info: Any, after: str) -> np.ndarray:
-        # Finding and checking a mask takes as long as a step of Taxi, and the same few come again and again.
-        again = _key(info[KEY]) if self._source == INFO and holds_mask(info) else None
-        if (mask := self._checked.get(again)) is not None:
-            return mask
-        for source in find_sources_of_one(self.env, self._mask_fn, observation, info):
+        for source in find_sources(self.env, self._mask_fn, observation, info):
             self._source, fetched = source.name, source.fetch()
-            key = _key(fetched if source.batched else fetched[0])
-            if (mask := self._checked.get(key)) is None:
-                mask = resolve_empty(self._heads, source.read(self._heads, fetched, 1)[0], self._on_empty)
-                if key and len(self._checked) < 1024:
-                    self._checked[key] = mask
+            # Checking a mask takes as long as a step of Taxi, and the same few come again and again.
+            key = _contents(fetched if source.batched else fetched[0])
+            if (mask := self._known_masks.get(key)) is None:
+                mask = apply_on_empty(self._heads, source.read(self._heads, fetched)[0], self._on_empty)
+                if key and len(self._known_masks) < 1024:
+                    self._known_masks[key] = mask
             return mask
         raise MaskError(
             f'the env gives no mask after {after}: it has no action_masks() method, and no "action_mask" in '
@@ -149,24 +150,24 @@ class MaskInObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
         )
 
     def _attach(self, mask: np.ndarray, observation: Any, info: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-        self._mask, self._called_through = mask, False
+        self._mask, self._may_have_changed = mask, False
         flags = mask.astype(np.int8)
         if holds_mask(info):
             info = {**info, KEY: flags.copy()}
-        return with_mask(observation, flags, self._was_dict), info
+        return with_mask(observation, flags, self._space_is_dict), info
 
     def _ask_again(self) -> None:
         """Renew the mask of a running episode, if it comes from the env's own method."""
-        if self._source == METHOD and self._mask is not None and self._mask is not self._everything:
+        if self._source == METHOD and self._mask is not None and self._mask is not self._all_allowed:
             self._mask = self._find_mask(None, None, "a call")
 
     def _refuse_forbidden(self, action: Any) -> None:
-        if self._called_through or self._forbids(action):
+        if self._may_have_changed or self._forbids(action):
             self._ask_again()  # the env may have been changed since its last step
             if self._forbids(action):
                 raise ForbiddenActionError(
                     f"the env was given action {action}, which its mask forbids. {_NOT_MASKING}"
-                    + _AFTER_A_CALL * self._called_through
+                    + _AFTER_A_CALL * self._may_have_changed
                 )
 
     def _forbids(self, action: Any) -> bool:
@@ -175,8 +176,7 @@ class MaskInObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
         if isinstance(action, int | np.integer) and not self._heads.shape:  # the usual case needs no arrays
             choice = int(action) - self._start
             return not (0 <= choice < self._heads.width and self._mask[choice])
-        choices = np.subtract(action, self._start) if self._start else action
-        return self._heads.first_forbidden(self._mask[None], choices) is not None
+        return self._heads.first_forbidden(self._mask[None], action, self._start) is not None
 
 
 def with_mask(observation: Any, flags: np.ndarray, space_is_dict: bool) -> dict[str, Any]:
@@ -189,8 +189,8 @@ def with_mask(observation: Any, flags: np.ndarray, space_is_dict: bool) -> dict[
     return {"observation": observation, KEY: flags}
 
 
-def _key(mask: Any) -> tuple[Any, ...] | None:
-    """A small array's contents, by which to know it again."""
+def _contents(mask: Any) -> tuple[Any, ...] | None:
+    """A small array as a key for a dict. None for any other mask."""
     if type(mask) is np.ndarray and mask.nbytes <= 64 and not mask.dtype.hasobject:
         return mask.dtype, mask.shape, mask.tobytes()
     return None

@@ -11,10 +11,10 @@ import numpy as np
 from masktut.envs.mask_in_observation import MaskInObservation, with_mask
 from masktut.envs.open_spiel import open_spiel_state, refuse_if_cut_short
 from masktut.errors import EmptyMaskError, ForbiddenActionError, MaskError
-from masktut.heads import heads_of
-from masktut.masks import read_single_mask
+from masktut.heads import heads_of, start_of
+from masktut.masks.layouts import read_single_mask
 from masktut.masks.sources import KEY, NO_MASK_YET, holds_mask
-from masktut.sampling import sample
+from masktut.sampling.spaces import sample
 
 Opponent: TypeAlias = Callable[[dict[str, Any], np.random.Generator], Any]
 
@@ -22,8 +22,8 @@ _KEEP_TO_THE_MASK = (
     "Use SelfMaskingPolicy, MaskedDQN or MaskablePPO, and give MaskablePPO's predict the mask. "
     "check_env ignores masks too: use check_masks."
 )
-# By the id of each game, the env that last reset it.
-_DEALT_BY: WeakValueDictionary[int, "TurnBasedEnv"] = WeakValueDictionary()
+# By the id of each game, the env that last reset it. Two envs must not share a game.
+_LAST_RESET_BY: WeakValueDictionary[int, "TurnBasedEnv"] = WeakValueDictionary()
 
 
 class TurnBasedEnv(gym.Env):
@@ -61,7 +61,7 @@ class TurnBasedEnv(gym.Env):
         self.render_mode = getattr(game, "render_mode", None)
         self._heads = {name: heads_of(game.action_space(name)) for name in game.possible_agents}
         self._mask: np.ndarray | None = None
-        self._running, self._unpaid = False, 0.0
+        self._running, self._reward_due = False, 0.0
 
     @property
     def opponent(self) -> Opponent | None:
@@ -89,38 +89,38 @@ class TurnBasedEnv(gym.Env):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[dict[str, Any], dict[str, Any]]:
         super().reset(seed=seed)
-        self._running, self._mask, _DEALT_BY[id(self.game)] = False, None, self
+        self._running, self._mask, _LAST_RESET_BY[id(self.game)] = False, None, self
         # Always a seed: given None, some games start afresh from the system's entropy.
         self.game.reset(seed=int(self.np_random.integers(2**31)), options=options)
         seats = self.game.agents if self._fixed_seat is None else [self._fixed_seat]
         self._seat = seats[self.np_random.integers(len(seats))]
-        self._unpaid = 0.0
+        self._reward_due = 0.0
         self._play_the_others()
         self._already_over = any(self._ending(self._seat))
         heads = self._heads[self._seat]
         only_first = np.isin(np.arange(heads.width), heads.starts) if self._already_over else None
-        observation, info, self._mask = self._look(self._seat, only_first)
+        observation, info, self._mask = self._observe(self._seat, only_first)
         self._running = True
         return observation, info | {"seat": self._seat, "already_over": self._already_over}
 
     def step(self, action: Any) -> tuple[dict[str, Any], float, bool, bool, dict[str, Any]]:
         if not self._running:
             raise gym.error.ResetNeeded("no game is in progress. Call reset() before step().")
-        if _DEALT_BY.get(id(self.game), self) is not self:
+        if _LAST_RESET_BY.get(id(self.game), self) is not self:
             raise RuntimeError(
                 "another TurnBasedEnv has reset this env's game. Give each env a game of its own, as in "
                 'make_vec_env(lambda: TurnBasedEnv(pettingzoo.make("aec", ...)), 8).'
             )
-        action = self._checked(action, self._seat, self.action_masks(), "the agent", _KEEP_TO_THE_MASK)
-        # These stay so if the opponent raises, since the turn is then not the agent's.
+        action = self._check_action(action, self._seat, self.action_masks(), "the agent", _KEEP_TO_THE_MASK)
+        # Until the step is complete there is no mask. If the opponent raises, the env needs a reset.
         self._running, self._mask = False, None
         if not self._already_over:
             self._move(action)
             self._play_the_others()
         terminated, truncated = self._ending(self._seat)
         everything = np.ones(self._heads[self._seat].width, dtype=bool) if terminated else None
-        observation, info, self._mask = self._look(self._seat, everything, may_be_empty=truncated)
-        reward, self._unpaid, self._running = self._unpaid, 0.0, not (terminated or truncated)
+        observation, info, self._mask = self._observe(self._seat, everything, may_be_empty=truncated)
+        reward, self._reward_due, self._running = self._reward_due, 0.0, not (terminated or truncated)
         info |= {"seat": self._seat, "already_over": self._already_over}
         return observation, reward, terminated, truncated, info
 
@@ -138,7 +138,7 @@ class TurnBasedEnv(gym.Env):
             is_out = any(self._ending(player))
             if player == self._seat:
                 if open_spiel_state(game) is None:
-                    self._unpaid += float(game.last(observe=False)[1])
+                    self._reward_due += float(game.last(observe=False)[1])
                 if not (is_out and _another_game_follows(game)):
                     return
             if is_out:
@@ -147,11 +147,13 @@ class TurnBasedEnv(gym.Env):
                 self._move(self._opponents_action(player))
 
     def _opponents_action(self, player: Any) -> Any:
-        observation, _, mask = self._look(player)
+        observation, _, mask = self._observe(player)
         if self.opponent is None:
             return sample(self.game.action_space(player), mask, rng=self.np_random)
         fix = f'An opponent must choose among the 1s of observation["{KEY}"].'
-        return self._checked(self.opponent(observation, self.np_random), player, mask, "the opponent", fix)
+        return self._check_action(
+            self.opponent(observation, self.np_random), player, mask, "the opponent", fix
+        )
 
     def _move(self, action: Any) -> None:
         state = open_spiel_state(self.game)
@@ -164,14 +166,14 @@ class TurnBasedEnv(gym.Env):
         self.game.step(action)
         refuse_if_cut_short(self.game)
         if state.move_number() > moves:
-            self._unpaid += float(self.game.rewards.get(self._seat, 0))
+            self._reward_due += float(self.game.rewards.get(self._seat, 0))
 
     def _ending(self, player: Any) -> tuple[bool, bool]:
         """Whether this player's game is terminated, and whether it is merely truncated."""
         terminated = bool(self.game.terminations.get(player, not self.game.agents))
         return terminated, not terminated and bool(self.game.truncations.get(player))
 
-    def _look(
+    def _observe(
         self, player: Any, mask: np.ndarray | None = None, *, may_be_empty: bool = False
     ) -> tuple[dict[str, Any], dict[str, Any], np.ndarray]:
         """A player's observation, info and flat mask. A ``mask`` that is given replaces the game's."""
@@ -186,7 +188,7 @@ class TurnBasedEnv(gym.Env):
                 )
             flags = np.zeros(heads.width, bool) if holder is None else holder[KEY]
             mask = read_single_mask(heads, flags).copy()
-            if not heads.filled(mask).all():
+            if not heads.allow_any(mask).all():
                 if not may_be_empty:
                     raise EmptyMaskError(
                         f"it is the turn of {player!r}, but its mask leaves no move. The game must allow a "
@@ -198,22 +200,17 @@ class TurnBasedEnv(gym.Env):
         is_dict = isinstance(self.game.observation_space(player), gym.spaces.Dict)
         return with_mask(seen, mask.astype(np.int8), is_dict), info, mask
 
-    def _checked(self, action: Any, player: Any, mask: np.ndarray, who: str, fix: str) -> Any:
+    def _check_action(self, action: Any, player: Any, mask: np.ndarray, who: str, fix: str) -> Any:
         """The action as the game takes it, if the mask allows it."""
         space, heads, chose = self.game.action_space(player), self._heads[player], f"{who} ({player!r}) chose"
         if isinstance(action, tuple) and len(action) == 2 and not np.isscalar(action[1]):
             raise TypeError(f"{chose} a pair, like the (action, state) of predict(). Take its item [0].")
-        try:
-            given = np.asarray(action)
-        except ValueError:  # ragged
-            given = np.asarray(None)
-        fits = given.shape == heads.shape and given.dtype.kind in "biuf"
-        choices = (given - getattr(space, "start", 0)).ravel() if fits else np.array(-1)
-        if not ((choices >= 0) & (choices < heads.sizes) & (choices % 1 == 0)).all():
+        fits = np.array(action, dtype=object).shape == heads.shape and np.asarray(action).dtype.kind in "biuf"
+        if not fits or heads.first_forbidden(np.ones_like(mask)[None], action, start_of(space)) is not None:
             raise ForbiddenActionError(f"{chose} {action!r}, which is not one action of {space}. {fix}")
-        if heads.first_forbidden(mask[None], choices) is not None:
+        if heads.first_forbidden(mask[None], action, start_of(space)) is not None:
             raise ForbiddenActionError(f"{chose} action {action}, which its mask forbids. {fix}")
-        return given.astype(space.dtype) if heads.shape else int(given)
+        return np.array(action, dtype=space.dtype) if heads.shape else int(action)
 
 
 def _another_game_follows(game: Any) -> bool:

@@ -6,7 +6,7 @@ from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import Tensor, nn
 
-from masktut.sb3.policy import MaskedPolicy
+from masktut import MaskedPolicy
 
 
 class _Lookup(nn.Linear):

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from masktut.errors import MaskError
-from masktut.heads import Heads, check_nesting
-from masktut.masks import refusals
+from masktut.heads import Heads
+from masktut.limits import check_nesting
+from masktut.masks.messages import type_error, value_error
 
 
 def to_numpy(value: Any) -> Any:
@@ -38,7 +39,7 @@ def stack(value: Any) -> np.ndarray | None:
 def _stack(value: Any) -> np.ndarray | None:
     # np.asarray would drop a masked array's own mask, and turn the indices range(2) into flags.
     if isinstance(value, np.ma.MaskedArray | range):
-        raise refusals.type_error(value, "mask")
+        raise type_error(value, "mask")
     if isinstance(value, tuple | list) and not all(isinstance(item, int | float) for item in value):
         value = [_stack(item) for item in value]
         if any(item is None or item.shape != value[0].shape for item in value):
@@ -60,7 +61,7 @@ def as_array(mask: Any, name: str) -> np.ndarray:
             "flatten each and np.stack them."
         )
     if array.dtype.kind not in "biuf":
-        raise refusals.type_error(mask, name)
+        raise type_error(mask, name)
     return array
 
 
@@ -76,4 +77,4 @@ def as_flags(heads: Heads, array: np.ndarray, name: str) -> np.ndarray:
         flags = array == 1
         if np.count_nonzero(flags) == np.count_nonzero(array != 0):
             return flags
-    raise refusals.value_error(heads, array, name)
+    raise value_error(heads, array, name)

@@ -9,8 +9,8 @@ import numpy as np
 
 from masktut.errors import EmptyMaskError, MaskError
 from masktut.heads import Heads, SpaceLike, heads_of
-from masktut.masks import refusals
 from masktut.masks.arrays import as_array, as_flags, stack
+from masktut.masks.messages import shape_error
 
 
 def flatten_mask(space: SpaceLike, mask: Any) -> np.ndarray:
@@ -136,7 +136,7 @@ def read_mask(heads: Heads, mask: Any) -> np.ndarray:
     if heads.binary and array.shape[-len(heads.shape) :] == heads.shape:
         on = as_flags(heads, array, "mask")
         return _join_bits(heads, off=np.ones_like(on), on=on)
-    raise refusals.shape_error(heads, array)
+    raise shape_error(heads, array)
 
 
 def read_single_mask(heads: Heads, mask: Any) -> np.ndarray:
@@ -195,11 +195,16 @@ def _join_heads(heads: Heads, mask: Any) -> np.ndarray:
                 "Give every head the same batch."
             )
         parts.append(as_flags(heads, part, name))
-    # With as many envs as heads, envs.call("action_masks") has the very shape of a batch given per head.
+    # With as many envs as heads, a tuple of heads for each env looks just like a tuple of envs for each head.
     batch = parts[0].shape[:-1]
-    square = len(parts) > 1 and len(batch) == 1 and set(heads.shape) == set(batch)
-    if square and all(_holds_arrays(leaf) for _, leaf in leaves):
-        raise refusals.per_head_or_per_env(len(mask))
+    as_many_envs_as_heads = len(parts) > 1 and len(batch) == 1 and set(heads.shape) == set(batch)
+    if as_many_envs_as_heads and all(_holds_arrays(leaf) for _, leaf in leaves):
+        raise MaskError(
+            f"mask is {len(mask)} tuples of {len(mask)}, so it could be one tuple per env or one per head. "
+            'If it is one per env, as from envs.call("action_masks"), pass '
+            "np.stack([flatten_mask(space, m) for m in mask]), with the space of one env. If it is one per "
+            "head, pass tuple(map(np.stack, mask))."
+        )
     return np.concatenate(parts, axis=-1)
 
 
@@ -221,7 +226,7 @@ def _join_envs(heads: Heads, masks: np.ndarray) -> np.ndarray:
 
 
 def _leaves(heads: Heads, mask: Any, shape: tuple[int, ...], name: str) -> Iterator[tuple[str, Any]]:
-    """Each head's mask with its name, in C order."""
+    """Each head's mask with its name, head after head."""
     if not shape:
         yield name, mask
         return

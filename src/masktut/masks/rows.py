@@ -14,17 +14,16 @@ from masktut.masks.layouts import read_mask, read_single_mask
 
 
 def read_rows(
-    heads: Heads, masks: Any, count: int, *, rows: str, fix: str, or_single: bool = False
+    heads: Heads, masks: Any, count: int, *, rows: str = "observations", fix: str = "Give one for each."
 ) -> np.ndarray:
-    """Read a batch that must hold one mask for each of ``count`` rows.
+    """Read a batch that must hold one mask for each of ``count`` rows. ``rows`` and ``fix`` word the error.
 
-    Nothing is broadcast: one mask for many rows is most likely one env's mask, used for all. With
-    ``or_single``, a mask with no batch axis may serve a single row.
+    Nothing is broadcast: one mask for many rows is most likely one env's mask, used for all.
     """
     flat = read_mask(heads, masks)
     batch = flat.shape[:-1]
-    if batch == (count,) or (or_single and not batch and count == 1):
-        return flat if batch else flat[None]
+    if batch == (count,):
+        return flat
     if len(batch) > 1 and batch[0] == count == math.prod(batch):
         fix = (
             f"Each mask has a spare axis, {flat.shape[1:]} in place of {(heads.width,)}: "
@@ -36,8 +35,8 @@ def read_rows(
     )
 
 
-def read_masks(heads: Heads, masks: Sequence[Any], *, row: str | None) -> np.ndarray:
-    """Stack single masks, each in any layout. Errors name the ``row`` (an env, say) at fault."""
+def read_each(heads: Heads, masks: Sequence[Any], *, row: str | None) -> np.ndarray:
+    """Stack single masks, each in any layout. An error names the ``row`` at fault, as in "env 3"."""
     if set(map(type, masks)) == {np.ndarray}:
         # If they are flat already, check them in one go. If that fails, the loop below finds why.
         with contextlib.suppress(ValueError, TypeError):

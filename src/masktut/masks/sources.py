@@ -1,20 +1,21 @@
-"""Where an env keeps its mask, and which place counts if it has several. One env is a batch of one."""
+"""Where an env keeps its mask, and which place counts if it has several."""
 
 import inspect
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 import gymnasium as gym
 import numpy as np
 
+from masktut.errors import check_function
 from masktut.heads import Heads, refuse_old_gym
-from masktut.masks.rows import read_masks, read_rows
+from masktut.masks.rows import read_each, read_rows
 
 MaskFn: TypeAlias = Callable[[Any], Any]
 
 METHOD_NAME = "action_masks"  # the name that sb3-contrib asks for
 KEY = "action_mask"  # in an info or an observation
+# The four sources, as messages name them.
 MASK_FN, METHOD, INFO, OBSERVATION = "mask_fn", f"{METHOD_NAME}()", f'info["{KEY}"]', f'obs["{KEY}"]'
 NO_MASK_YET = (
     "there is no mask before the first observation, or after a step or reset that raised or was interrupted. "
@@ -29,60 +30,52 @@ class Source(NamedTuple):
     fetch: Callable[[], Any]
     batched: bool = False
 
-    def read(self, heads: Heads, fetched: Any, count: int, *, row: str | None = None) -> np.ndarray:
-        """What `fetch` gave, checked and flat: ``(count, sum(nvec))``. A new array."""
+    def read(self, heads: Heads, fetched: Any, count: int = 1, *, row: str | None = None) -> np.ndarray:
+        """What `fetch` gave for ``count`` envs, checked and flat, as a new array ``(count, sum(nvec))``."""
         if not self.batched:
-            return read_masks(heads, fetched, row=row)
+            return read_each(heads, fetched, row=row)
         fix = "Return one mask per env: the observations are a batch, so index them as observations[:, i]."
         return read_rows(heads, fetched, count, rows="envs", fix=fix).copy()
 
 
-def find_sources(
-    mask_fn: MaskFn | None, observations: Any, find_method: Callable[[], Source | None], infos: Sequence[Any]
-) -> Iterator[Source]:
-    """The sources that a batch of envs has. The first counts, and no later one is sought until asked for."""
+def find_sources(env: gym.Env, mask_fn: MaskFn | None, observation: Any, info: Any) -> Iterator[Source]:
+    """The sources that one Gymnasium env has. The first is the one that counts."""
     if mask_fn is not None:
-        yield Source(MASK_FN, partial(_call_mask_fn, mask_fn, observations), batched=True)
-    if method := find_method():
-        yield method
-    if len(infos) and all(map(holds_mask, infos)):
-        yield Source(INFO, lambda: [info[KEY] for info in infos])
-
-
-def find_sources_of_one(
-    env: gym.Env, mask_fn: MaskFn | None, observation: Any, info: Any
-) -> Iterator[Source]:
-    """`find_sources` for one Gymnasium env, and last the mask in its observation."""
-
-    def find_method() -> Source | None:
-        if not env.has_wrapper_attr(METHOD_NAME):
-            return None
-        return method_of_each(lambda: [env.get_wrapper_attr(METHOD_NAME)()])
-
-    batch = None if mask_fn is None else _batch_of_one(env.observation_space, observation)
-    yield from find_sources(mask_fn, batch, find_method, [info])
+        batch = _batch_of_one(env.observation_space, observation)
+        yield Source(MASK_FN, lambda: call_mask_fn(mask_fn, batch), batched=True)
+    if env.has_wrapper_attr(METHOD_NAME):
+        yield Source(METHOD, lambda: [call_method(env.get_wrapper_attr(METHOD_NAME))])
+    if holds_mask(info):
+        yield Source(INFO, lambda: [info[KEY]])
     if holds_mask(observation):
         yield Source(OBSERVATION, lambda: [observation[KEY]])
 
 
-def method_of_each(call_each: Callable[[], list[Any]]) -> Source:
-    """The source for envs that each have an ``action_masks()``."""
+def holds_mask(holder: Any) -> bool:
+    """Whether an info or an observation has a mask in it."""
+    return isinstance(holder, (dict, Mapping)) and KEY in holder  # dict first, as that test is faster
 
-    def fetch() -> list[Any]:
-        try:
-            return call_each()
-        except TypeError as error:
+
+def call_mask_fn(mask_fn: MaskFn, observations: Any) -> Any:
+    """Call it. If it takes the observations for an env, add the fix to its error."""
+    try:
+        return mask_fn(observations)
+    except AttributeError as error:
+        if error.obj is observations:
             error.add_note(
-                "action_masks must be a method that takes no arguments, not an array or a property."
+                "A mask_fn gets a batch of observations, not the env. If this one was written for "
+                "sb3-contrib's ActionMasker, wrap each env in ActionMasker(env, mask_fn), and pass none here."
             )
-            raise
-
-    return Source(METHOD, fetch)
+        raise
 
 
-def layers_of(env: gym.Env) -> list[gym.Env]:
-    """``env`` and everything that it wraps, from the outside in."""
-    return [env, *layers_of(env.env)] if isinstance(env, gym.Wrapper) else [env]
+def call_method(action_masks: Callable[[], Any]) -> Any:
+    """Call it. If it cannot be called so, add the fix to the error."""
+    try:
+        return action_masks()
+    except TypeError as error:
+        error.add_note("action_masks must be a method that takes no arguments, not an array or a property.")
+        raise
 
 
 def other_method_hint(env: gym.Env) -> str:
@@ -96,11 +89,6 @@ def other_method_hint(env: gym.Env) -> str:
     return ""
 
 
-def holds_mask(holder: Any) -> bool:
-    """Whether an info or an observation has a mask in it."""
-    return isinstance(holder, (dict, Mapping)) and KEY in holder  # dict first, as that test is faster
-
-
 def check_one_env(env: Any) -> None:
     """Refuse anything but a single Gymnasium env."""
     refuse_old_gym(env)
@@ -112,28 +100,8 @@ def check_one_env(env: Any) -> None:
 
 
 def check_mask_fn(mask_fn: Any) -> None:
-    """Refuse a ``mask_fn`` that cannot be called now, and not at the first step."""
-    if mask_fn is not None and not callable(mask_fn):
-        raise TypeError(
-            f"mask_fn is of type {type(mask_fn).__name__}, but must be a function of the observations, "
-            'such as lambda obs: obs["action_mask"].'
-        )
-
-
-def _call_mask_fn(mask_fn: MaskFn, observations: Any) -> Any:
-    try:
-        return mask_fn(observations)
-    except AttributeError as error:
-        if error.obj is observations:
-            error.add_note(
-                "A mask_fn gets a batch of observations, not the env. If this one was written for "
-                "sb3-contrib's ActionMasker, wrap each env in ActionMasker(env, mask_fn), and pass none here."
-            )
-        raise
-    except TypeError as error:
-        if "missing 1 required positional argument" in str(error):
-            error.add_note("A mask_fn gets one argument. Pass a rule for dependent heads as head_mask.")
-        raise
+    """Refuse a ``mask_fn`` that is no function."""
+    check_function(mask_fn, "mask_fn", 'of the observations, such as lambda obs: obs["action_mask"]')
 
 
 def _batch_of_one(space: gym.Space, observation: Any) -> Any:

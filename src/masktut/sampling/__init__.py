@@ -2,7 +2,7 @@
 
 - ``uniform``: the draw itself, from a flat mask.
 - ``spaces``: `sample`, which walks through a Gymnasium space and draws each part.
-- ``containers``, ``graphs``: the parts of that walk for spaces that hold other spaces.
+- ``containers``: which part of a mask belongs to which part of a Dict, a Tuple or the like.
 - ``argmax``: `masked_argmax`.
 """
 

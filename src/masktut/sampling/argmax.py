@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from masktut.errors import MaskError
-from masktut.heads import OnEmpty, check_nesting, check_on_empty, heads_of, resolve_empty
-from masktut.masks import broadcasts_to, read_mask, to_numpy
-from masktut.masks.arrays import refuse_masked_arrays
+from masktut.errors import MaskError, OnEmpty, check_options
+from masktut.heads import apply_on_empty, heads_of
+from masktut.limits import check_nesting
+from masktut.masks.arrays import refuse_masked_arrays, to_numpy
+from masktut.masks.layouts import read_mask
+from masktut.masks.rows import broadcasts_to
 
 
 def masked_argmax(values: ArrayLike, mask: Any, *, on_empty: OnEmpty = "raise") -> Any:
@@ -26,7 +28,7 @@ def masked_argmax(values: ArrayLike, mask: Any, *, on_empty: OnEmpty = "raise") 
         >>> int(masked_argmax([4.0, 1.0, 3.0], [0, 1, 1]))
         2
     """
-    check_on_empty(on_empty)
+    check_options(on_empty)
     check_nesting(values, "values")
     refuse_masked_arrays(values, "values")
     scores = np.asarray(to_numpy(values))
@@ -41,7 +43,7 @@ def masked_argmax(values: ArrayLike, mask: Any, *, on_empty: OnEmpty = "raise") 
         raise MaskError(
             f"mask has shape {flags.shape}, but values has {scores.shape}. Give one mask, or one per row."
         )
-    flags = resolve_empty(heads, flags, on_empty)
+    flags = apply_on_empty(heads, flags, on_empty)
     lowest = -np.inf if scores.dtype.kind == "f" else scores.min(initial=0)
     best = np.where(flags, scores, lowest).max(axis=-1, keepdims=True)
     if np.isnan(best).any():

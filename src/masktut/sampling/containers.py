@@ -7,9 +7,9 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from masktut.errors import EmptyMaskError, MaskError
-from masktut.heads import NESTED, heads_of, kind_and_nvec, parts_of, resolve_empty
-from masktut.masks import read_mask
-from masktut.masks.layouts import is_object_batch
+from masktut.heads import apply_on_empty, heads_of, kind_and_nvec
+from masktut.limits import NESTED_SPACES, parts_of
+from masktut.masks.layouts import is_object_batch, read_mask
 
 
 def masks_by_key(space: spaces.Dict | spaces.Tuple, mask: Any, name: str) -> dict[Any, Any]:
@@ -40,7 +40,7 @@ def refuse_empty(space: Space, mask: Any) -> None:
         return
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
         heads = heads_of(space)
-        resolve_empty(heads, read_mask(heads, mask), "raise")
+        apply_on_empty(heads, read_mask(heads, mask), "raise")
     elif isinstance(space, spaces.Text) and mask[1] is not None and not np.any(mask[1]):
         raise EmptyMaskError('the mask of a Text allows no character. Allow one, or pass on_empty="first".')
     for part, part_mask in _parts_in_gymnasiums_form(space, mask):
@@ -54,7 +54,7 @@ def check_values_fit(space: Any) -> None:
             raise MaskError(
                 f"{space} has values that its dtype, {space.dtype}, cannot hold. Give it a wider one."
             )
-    elif isinstance(space, NESTED):
+    elif isinstance(space, NESTED_SPACES):
         for part in parts_of(space):
             check_values_fit(part)
 

@@ -2,30 +2,28 @@
 
 import copy
 import math
+import reprlib
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from gymnasium import Space, spaces
 from gymnasium.error import Error as GymnasiumError
-from gymnasium.vector.utils import batch_space
+from gymnasium.vector.utils import batch_space, concatenate, create_empty_array
 
-from masktut.errors import MaskError
+from masktut.errors import MaskError, OnEmpty, check_options
 from masktut.heads import (
     MASKABLE,
-    MAX_HEADS,
     VECTOR_ENV_HINT,
-    OnEmpty,
     SpaceLike,
-    check_nesting,
-    check_on_empty,
+    apply_on_empty,
     heads_of,
     kind_and_nvec,
-    resolve_empty,
+    start_of,
 )
-from masktut.masks import read_mask
+from masktut.limits import MAX_FLAGS, MAX_HEADS, check_nesting
+from masktut.masks.layouts import is_per_head, read_mask
 from masktut.sampling.containers import check_values_fit, masks_by_key, refuse_empty
-from masktut.sampling.graphs import draw_graph
 from masktut.sampling.uniform import choose_one, choose_uniformly
 
 
@@ -65,18 +63,19 @@ def sample(
         >>> sample(Discrete(3, start=10), [[1, 0, 0], [0, 0, 1]])
         array([10, 12])
     """
-    check_on_empty(on_empty)
+    check_options(on_empty)
     if not isinstance(space, Space):
         nvec = kind_and_nvec(space)[1]
+        # heads_of names what is wrong with an nvec. It also limits the flags, which only a mask has.
         if mask is not None or not 0 < nvec.size <= MAX_HEADS or nvec.min() < 1:
-            heads_of(space)  # checks it. With no mask, the limit on flags does not apply.
+            heads_of(space)
         space = spaces.MultiDiscrete(nvec) if nvec.ndim else spaces.Discrete(int(nvec))
     elif not isinstance(space, MASKABLE):
         check_nesting(space, "the space")
     sampler = Sampler(None if rng is None else np.random.default_rng(rng), on_empty, num_nodes, num_edges)
     batches: dict[str, tuple[int, ...]] = {}
     checked = sampler.read(space, mask, "mask", batches)
-    if len(batches) > 1 and len(set(batches.values())) > 1:
+    if len(set(batches.values())) > 1:
         found = ", ".join(f"{name} has {batch}" for name, batch in batches.items())
         raise MaskError(f"the masked parts must share one batch shape, but {found}. Repeat a mask to match.")
     return sampler.draw(space, checked, next(iter(batches.values()), ()))
@@ -100,7 +99,7 @@ class Sampler:
                 heads = heads_of(space)
                 flat = read_mask(heads, mask)
                 if self.on_empty == "raise":
-                    resolve_empty(heads, flat, "raise")
+                    apply_on_empty(heads, flat, "raise")
             except MaskError as error:
                 if name == "mask":
                     raise
@@ -135,15 +134,15 @@ class Sampler:
                 "batch. Call sample once per row."
             )
         if isinstance(space, spaces.Graph):
-            return draw_graph(self, space, mask)
+            return self._draw_graph(space, mask)
         return self._draw_with_gymnasium(space, mask)
 
     def _draw_heads(self, space: Any, mask: np.ndarray | None, batch: tuple[int, ...]) -> Any:
         rng = self.rng or space.np_random
-        start = getattr(space, "start", 0)
+        start = start_of(space)
         if np.count_nonzero(start) if type(start) is np.ndarray else start:
             check_values_fit(space)
-        if mask is None:  # no flags, and so no limit on them
+        if mask is None:  # without heads_of, so that a space too large for a mask can still be drawn
             choices = rng.integers(kind_and_nvec(space)[1], size=batch + space.shape)
         elif isinstance(space, spaces.Discrete) and not batch:
             return start + choose_one(mask, rng)
@@ -153,6 +152,62 @@ class Sampler:
                 mask = np.broadcast_to(mask, (*batch, heads.width))
             choices = choose_uniformly(heads, mask, rng)
         return choices.astype(space.dtype, copy=False) + start
+
+    def _draw_graph(self, space: spaces.Graph, mask: Any) -> spaces.GraphInstance:
+        """Draw one graph under ``(node mask, edge mask)``, or under None."""
+        if mask is not None and not (isinstance(mask, tuple | list) and len(mask) == 2):
+            raise MaskError(f"a Graph needs a pair, (node mask, edge mask), but got {reprlib.repr(mask)}.")
+        node_mask, edge_mask = mask or (None, None)
+        nodes, edges, rng = self.num_nodes, self.num_edges, self.rng or space.np_random
+        if nodes < 1 or (edges or 0) < 0:
+            raise ValueError(
+                f"num_nodes must be 1 or more and num_edges 0 or more, but got {nodes} and {edges}."
+            )
+        node_values = self._draw_elements(space.node_space, node_mask, nodes, "node")
+        if space.edge_space is None:
+            if edges or edge_mask is not None:
+                raise MaskError("this Graph has no edge space. Leave its edge mask and num_edges as None.")
+            return spaces.GraphInstance(node_values, None, None)
+        if edges is None:
+            edges = (
+                len(edge_mask) if _is_one_each(edge_mask) else int(rng.integers(max(1, nodes * (nodes - 1))))
+            )
+        edge_values = self._draw_elements(space.edge_space, edge_mask, edges, "edge")
+        if edges == 0:
+            return spaces.GraphInstance(node_values, None, None)
+        return spaces.GraphInstance(
+            node_values, edge_values, rng.integers(nodes, size=(edges, 2), dtype=np.int32)
+        )
+
+    def _draw_elements(self, space: Space, mask: Any, count: int, kind: str) -> Any:
+        """The values of a graph's nodes or edges."""
+        if count > MAX_FLAGS:
+            raise MaskError(
+                f"the graph would have {count:,} {kind}s, but the limit is {MAX_FLAGS:,}. Set num_{kind}s."
+            )
+        one_each = _is_one_each(mask)
+        if one_each and len(mask) != count:
+            raise MaskError(
+                f"there are {len(mask)} {kind} masks for {count} {kind}s. Pass num_{kind}s={len(mask)}."
+            )
+        named = (
+            {f"{kind} mask {i}": m for i, m in enumerate(mask)} if one_each else {f"the {kind} mask": mask}
+        )
+        batches: dict[str, tuple[int, ...]] = {}
+        checked = [self.read(space, m, name, batches) for name, m in named.items()]
+        for name, batch in batches.items():
+            if batch:
+                raise MaskError(
+                    f"{name} has batch shape {batch}, but an array is one mask for all {kind}s. "
+                    "For one each, pass a tuple of single masks."
+                )
+        if count == 0:
+            return None
+        if not one_each and isinstance(space, (*MASKABLE, spaces.Box)):
+            return self.draw(space, checked[0], (count,))
+        items = [self.draw(space, m, ()) for m in (checked if one_each else checked * count)]
+        empty: Any = create_empty_array(space, count)
+        return concatenate(space, items, empty)
 
     def _draw_with_gymnasium(self, space: Space, mask: Any) -> Any:
         check_values_fit(space)
@@ -170,5 +225,11 @@ class Sampler:
             raise MaskError(f"Gymnasium refused the mask of a {type(space).__name__}: {error}") from error
 
     def _reseeded(self, duplicate: Space, like: Space) -> Space:
+        """Seed a copy of a space from ``rng``, or else from the original, since its sampler takes no rng."""
         duplicate.seed(int((self.rng or like.np_random).integers(2**63)))
         return duplicate
+
+
+def _is_one_each(mask: Any) -> TypeGuard[tuple[Any, ...]]:
+    """Whether this is a mask for each node or edge, and not one for all."""
+    return isinstance(mask, tuple) and (not mask or is_per_head(mask))

@@ -1,22 +1,23 @@
-"""The spaces that sb3-contrib gets right."""
+"""The spaces that Stable-Baselines3 and sb3-contrib cannot use. A problem is a pair: cause and fix."""
 
 import numpy as np
 from gymnasium import Space, spaces
 
 from masktut.errors import MaskError
-from masktut.heads import BOX_HINT, MASKABLE, Heads, heads_of, parts_of, refuse_old_gym
+from masktut.heads import BOX_HINT, MASKABLE, Heads, heads_of, refuse_old_gym, start_of
+from masktut.limits import parts_of
 
 
 def supported_heads(space: Space) -> Heads:
     """The heads of ``space``, or a `MaskError` that names the wrapper which makes it usable."""
     if not isinstance(space, MASKABLE):
-        raise MaskError(" ".join(unmaskable(space)))
-    if objection := sb3_objection(space):
-        raise MaskError(" ".join(objection))
+        raise MaskError(" ".join(unmaskable_problem(space)))
+    if problem := action_space_problem(space):
+        raise MaskError(" ".join(problem))
     return heads_of(space)
 
 
-def unmaskable(space: Space) -> tuple[str, str]:
+def unmaskable_problem(space: Space) -> tuple[str, str]:
     """Why MaskablePPO cannot mask a space that is not Discrete, MultiDiscrete or MultiBinary, and the fix."""
     refuse_old_gym(space)
     fix = "Use a Discrete, MultiDiscrete or MultiBinary action space."
@@ -27,10 +28,10 @@ def unmaskable(space: Space) -> tuple[str, str]:
     return f"MaskablePPO cannot mask a {type(space).__name__} action space.", fix
 
 
-def unsized_observation(space: Space) -> tuple[str, str] | None:
+def observation_problem(space: Space) -> tuple[str, str] | None:
     """Why Stable-Baselines3 cannot store an observation that has no fixed size, and the fix; or None."""
     if isinstance(space, spaces.Dict | spaces.Tuple):
-        return next(filter(None, map(unsized_observation, parts_of(space))), None)
+        return next(filter(None, map(observation_problem, parts_of(space))), None)
     if not isinstance(space, spaces.Graph | spaces.Sequence | spaces.Text | spaces.OneOf):
         return None
     return (
@@ -41,10 +42,10 @@ def unsized_observation(space: Space) -> tuple[str, str] | None:
     )
 
 
-def sb3_objection(space: Space) -> tuple[str, str] | None:
+def action_space_problem(space: Space) -> tuple[str, str] | None:
     """What sb3-contrib gets wrong about a maskable space, and the fix; or None."""
     heads = heads_of(space)
-    start = np.asarray(getattr(space, "start", 0))
+    start = np.asarray(start_of(space))
     problems, action = [], "a"
     if len(heads.shape) > 1:
         problems.append(f"has actions of shape {heads.shape}, and sb3-contrib handles one axis only")

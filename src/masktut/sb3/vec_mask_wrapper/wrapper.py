@@ -1,0 +1,262 @@
+"""Checked masks for a whole batch of envs."""
+
+import copy
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecEnvWrapper
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvObs, VecEnvStepReturn
+
+from masktut.errors import (
+    ForbiddenActionError,
+    MaskError,
+    OnEmpty,
+    OnForbidden,
+    StaleMaskError,
+    check_options,
+)
+from masktut.heads import apply_on_empty
+from masktut.masks.sources import (
+    MASK_FN,
+    METHOD,
+    METHOD_NAME,
+    NO_MASK_YET,
+    MaskFn,
+    Source,
+    call_mask_fn,
+    check_mask_fn,
+)
+from masktut.sb3.spaces import supported_heads
+from masktut.sb3.vec_mask_wrapper.fingerprint import fingerprint
+from masktut.sb3.vec_mask_wrapper.sources import (
+    find_method,
+    infos_after_reset,
+    infos_after_step,
+    on_own_observations,
+    source_of_infos,
+)
+
+_NOT_MASKING = (
+    "Whatever chose it is not using the mask. Stable-Baselines3's evaluate_policy and EvalCallback do not: "
+    "use evaluate_policy and MaskableEvalCallback from sb3_contrib.common.maskable. Nor do PPO, A2C, DQN and "
+    "RecurrentPPO: train with MaskablePPO, or see MaskInObservation. In a loop of your own, pass "
+    "action_masks=get_action_masks(env) to predict. For an unmasked baseline, as with use_masking=False, "
+    'use VecMaskWrapper(venv, on_forbidden="allow").'
+)
+_AFTER_A_CALL = (
+    "which may have changed the env. If the call cannot change a mask, make it on venv.unwrapped, below this "
+    "wrapper. If it can, give the env an action_masks() method, which can be asked again, and use no "
+    "mask_fn or MaskInObservation."
+)
+_AFTER_A_FAILURE = "a step or reset that raised or was interrupted. Call reset()."
+
+
+class VecMaskWrapper(VecEnvWrapper):
+    """Gives MaskablePPO checked masks for a whole batch of envs.
+
+    The masks come from the first of these that exists:
+
+    1. a subclass's own ``action_masks()``;
+    2. ``mask_fn(observations)``, which needs neither infos nor ``env_method`` from the env below;
+    3. the envs' own ``action_masks()``;
+    4. ``info["action_mask"]``, taken from the new episode after an automatic reset.
+
+    Put it below wrappers that change the observation, such as ``VecNormalize`` and ``VecFrameStack``.
+    If the env below returns ``infos=[]``, each env gets an empty info, because MaskablePPO needs one.
+
+    Warning:
+        With one flag per bit of a MultiBinary space, 1 means *may* be on, in an info too. Gymnasium reads
+        it as *forced* on: if your env means that, return ``from_gymnasium(space, mask)``.
+
+    Args:
+        venv: A Stable-Baselines3 ``VecEnv`` whose actions have at most one axis and start at 0.
+        mask_fn: Maps the batch of observations to a batch of masks, in any layout of `flatten_mask`.
+        on_empty: Where a head allows nothing, ``"raise"`` raises `EmptyMaskError` and ``"first"`` allows
+            its first choice.
+        on_forbidden: Given an action that a mask forbids, ``"raise"`` raises `ForbiddenActionError` before
+            any env moves, and ``"allow"`` passes it on unchecked.
+
+    Example:
+        >>> from stable_baselines3.common.env_util import make_vec_env
+        >>> env = VecMaskWrapper(make_vec_env("Taxi-v4", n_envs=4))
+        >>> observations = env.reset()
+        >>> env.action_masks().shape
+        (4, 6)
+    """
+
+    _masks: np.ndarray | None  # the checked masks of the current state, once they have been asked for
+    _infos: list[dict[str, Any]]  # those that belong to `observations`
+    _stale_since: str | None  # what may have changed the envs since the last observations and infos
+    _stepping: bool  # true between step_async and step_wait
+
+    def __init__(
+        self,
+        venv: VecEnv,
+        mask_fn: MaskFn | None = None,
+        *,
+        on_empty: OnEmpty = "raise",
+        on_forbidden: OnForbidden = "raise",
+    ) -> None:
+        if not isinstance(venv, VecEnv):
+            raise TypeError(
+                f"venv is of type {type(venv).__name__}, but must be a Stable-Baselines3 VecEnv. "
+                "Build one with make_vec_env or DummyVecEnv."
+            )
+        check_options(on_empty, on_forbidden)
+        check_mask_fn(mask_fn)
+        self._heads = supported_heads(venv.action_space)
+        super().__init__(venv)
+        self._mask_fn = None if mask_fn is None else on_own_observations(mask_fn, venv)
+        self._on_empty, self.on_forbidden = on_empty, on_forbidden
+        self._sources_used: set[str] = set()  # the names of what the latest masks were made from
+        self._stepped_unchecked = False
+        self.observations = None
+        # An attribute hides the method of that name. So every caller gets checked masks, a subclass's too,
+        # while the subclass can still build on super().action_masks().
+        vars(self)[METHOD_NAME] = self._copy_of_masks
+
+    @property
+    def observations(self) -> Any:
+        """A copy of the batch that the env below last returned. None before the first reset."""
+        self._sources_used.add("the observations")
+        return self._observations
+
+    @observations.setter
+    def observations(self, batch: Any) -> None:
+        # Forget the masks here, so that a subclass with its own reset or step_wait gets no stale ones.
+        self._observations, self._infos = batch, []
+        self._forget_masks(stale_since=None)
+
+    def action_masks(self) -> np.ndarray:
+        """The masks for `observations`: booleans ``(n_envs, sum(nvec))``, computed at most once per step."""
+        if self._mask_fn is not None:
+            source = Source(MASK_FN, partial(call_mask_fn, self._mask_fn, self._observations), batched=True)
+        else:
+            source = self._method or source_of_infos(self.venv, self._infos)
+        self._sources_used.add(source.name)
+        return self._read(source)
+
+    def reset(self) -> VecEnvObs:
+        self._forget_masks(_AFTER_A_FAILURE)  # until the reset has succeeded
+        self._stepped_unchecked = False
+        observations = self.venv.reset()
+        self.observations = copy.deepcopy(observations)  # a wrapper above may change them in place
+        if self._mask_fn is None:
+            self._infos = infos_after_reset(self.venv)
+        return observations
+
+    def step_async(self, actions: np.ndarray) -> None:
+        if self.on_forbidden != "allow":
+            self._refuse_forbidden(actions)
+        self._forget_masks(self._stale_since, stepping=True)
+        try:
+            self.venv.step_async(actions)
+        except ForbiddenActionError:  # from a second VecMaskWrapper below, so no env has moved
+            self._stepping = False
+            raise
+
+    def step_wait(self) -> VecEnvStepReturn:
+        self._forget_masks(_AFTER_A_FAILURE)  # until the step has succeeded
+        observations, rewards, dones, infos = self.venv.step_wait()
+        self.observations = copy.deepcopy(observations)
+        if len(infos) == 0:
+            infos = [{} for _ in range(self.num_envs)]
+        if self._mask_fn is None:
+            self._infos = infos_after_step(self.venv, infos, dones)
+        return observations, rewards, dones, infos
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        self._call_envs(f"set_attr({attr_name!r})", partial(self.venv.set_attr, attr_name, value), indices)
+
+    # sb3-contrib never calls action_masks() on a VecEnv. It goes through has_attr and env_method.
+
+    def has_attr(self, attr_name: str) -> bool:
+        return attr_name == METHOD_NAME or self.venv.has_attr(attr_name)
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        if attr_name != METHOD_NAME:
+            return self.venv.get_attr(attr_name, indices)
+        return [lambda i=i: self._checked_masks()[i].copy() for i in self._get_indices(indices)]
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        if method_name != METHOD_NAME:
+            call = partial(self.venv.env_method, method_name, *args, **kwargs)
+            return self._call_envs(f"env_method({method_name!r})", call, indices)
+        return list(self._checked_masks()[list(self._get_indices(indices))])
+
+    def _copy_of_masks(self) -> np.ndarray:
+        return self._checked_masks().copy()
+
+    def _checked_masks(self) -> np.ndarray:
+        """The masks from the class's action_masks(). This is the cache itself: do not write to it."""
+        self._stepped_unchecked = False
+        if self._masks is None:
+            self._refuse_if_no_state()
+            self._sources_used.clear()
+            masks = type(self).action_masks(self)
+            if self._mask_fn is not None and MASK_FN not in self._sources_used:
+                name = type(self).__name__
+                raise MaskError(f"{name} has its own action_masks(), so mask_fn would be ignored. Drop one.")
+            # Only a method can be asked again. Every other source is from the last step or reset.
+            if self._stale_since and (stale := self._sources_used - {METHOD}):
+                raise StaleMaskError(f"the mask from {min(stale)} is from before {self._stale_since}")
+            self._masks = self._read(Source(METHOD, lambda: masks, batched=True))
+        return self._masks
+
+    def _read(self, source: Source) -> np.ndarray:
+        flat = source.read(self._heads, source.fetch(), self.num_envs, row="env")
+        return apply_on_empty(self._heads, flat, self._on_empty, row="env")
+
+    @cached_property
+    def _method(self) -> Source | None:
+        return find_method(self.venv)
+
+    def _forget_masks(self, stale_since: str | None, stepping: bool = False) -> None:
+        self._masks, self._stale_since, self._stepping = None, stale_since, stepping
+
+    def _refuse_if_no_state(self) -> None:
+        if self._observations is None:
+            raise MaskError(NO_MASK_YET)
+        # A SubprocVecEnv that is waiting would answer any question with the result of its step.
+        if self._stepping or (self._stale_since and getattr(self.venv.unwrapped, "waiting", False)):
+            raise MaskError(
+                "there is no mask while a step is under way. Ask before step_async() or after step_wait(), "
+                "or call reset(). A subclass's own step_wait must set self.observations."
+            )
+
+    def _refuse_forbidden(self, actions: np.ndarray) -> None:
+        last_step_unchecked = self._stepped_unchecked
+        try:
+            masks = self._checked_masks()
+        except StaleMaskError:
+            # A step is the way to a new mask, so one may go unchecked. If all did, nothing would stop a
+            # caller that never asks for masks and calls env_method at every step.
+            self._stepped_unchecked = True
+            if last_step_unchecked:
+                raise
+            return
+        if (i := self._heads.first_forbidden(masks, actions)) is not None:
+            raise ForbiddenActionError(
+                f"env {i} was given action {actions[i]}, which its mask forbids. {_NOT_MASKING}"
+            )
+
+    def _call_envs(self, name: str, call: Callable[..., Any], indices: VecEnvIndices) -> Any:
+        """Make a call that may change the envs. Their masks are stale unless it is shown not to have."""
+        indices = indices if indices is None or isinstance(indices, int) else list(indices)
+        if indices == [] or name == "env_method('render')":  # rendering loads pictures, but moves nothing
+            return call(indices=indices)
+        stale_already, below = self._stale_since, self.venv.unwrapped
+        self._forget_masks(stale_already or f"{name}, {_AFTER_A_CALL}", self._stepping)
+        # Envs in other processes cannot be compared. Those whose method is asked again need not be.
+        if stale_already or not isinstance(below, DummyVecEnv) or self._sources_used == {METHOD}:
+            return call(indices=indices)
+        envs = [below.envs[i] for i in self._get_indices(indices)]
+        before, results = fingerprint(envs), call(indices=indices)
+        # A call that returns nothing is made for its effect, even if that is on something outside the env.
+        if any(result is not None for result in results or ()) and fingerprint(envs) == before:
+            self._stale_since = None
+        return results
