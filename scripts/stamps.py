@@ -1,13 +1,14 @@
-"""Work out what a notebook's results depend on, so that the build can leave the other notebooks alone."""
+"""A notebook's stamp: a hash of what its results depend on. The build reruns it when the stamp changes."""
 
 import ast
 import hashlib
 import json
 import sys
-from collections.abc import Iterable, Iterator
+import tempfile
+from collections.abc import Iterable
 from functools import cache
 from importlib import metadata
-from importlib.util import resolve_name
+from modulefinder import ModuleFinder
 from pathlib import Path
 
 import nbformat
@@ -20,70 +21,47 @@ def stamp(notebook: Path, source: Path) -> str:
     """Changes with the notebook's code, the files under ``source`` that it uses, or a library's version."""
     cells = [cell for cell in nbformat.read(notebook, as_version=4).cells if cell.cell_type == "code"]
     python = "\n".join(TransformerManager().transform_cell(cell.source) for cell in cells)  # with no %magics
-    files = [(path.relative_to(source).as_posix(), _meaning(path)) for path in files_used(python, source)]
-    parts = [(cell.source, cell.metadata) for cell in cells], files, _versions()
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+    inputs = {
+        "cells": [(cell.source, cell.metadata) for cell in cells],
+        "files": {str(path.relative_to(source)): _contents(path) for path in files_used(python, source)},
+        "versions": _versions(),
+    }
+    return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()
 
 
 def files_used(code: str, source: Path) -> list[Path]:
-    """The modules under ``source`` that ``code`` imports, those that they import, and their data files."""
-    files: set[Path] = set()
-    seen: set[str] = set()
-    waiting = [target for _, target in _imports(code, package="")]
-    while waiting:
-        if (target := waiting.pop()) in seen:
-            continue
-        seen.add(target)
-        parts = target.split(".")
-        # Importing a.b.c runs a, and then a.b. The last part may be a name in a module.
-        modules = [path for n in range(len(parts)) if (path := _file_of(parts[: n + 1], source))]
-        for depth, path in enumerate(modules, start=1):
-            text = path.read_text(encoding="utf-8")
-            data = (p for p in path.parent.iterdir() if p.is_file() and p.suffix != ".py" and p.name in text)
-            files |= {path, *data}
-            imports = list(_imports(text, package=".".join(path.parent.relative_to(source).parts)))
-            if path.name == "__init__.py" and depth < len(parts):
-                # A package gathers names from all its modules. Follow only the one that was asked for.
-                asked = [(name, origin) for name, origin in imports if name == parts[depth]]
-                imports = asked if asked or depth < len(modules) else imports
-            waiting += [origin for _, origin in imports]
-    return sorted(files)
+    """The modules under ``source`` that ``code`` imports, directly or not, and the data files beside them."""
+    finder = ModuleFinder(path=[str(source)])
+    with tempfile.TemporaryDirectory() as folder:
+        script = Path(folder, "notebook.py")
+        script.write_text(code, encoding="utf-8")
+        finder.run_script(str(script))  # despite its name, this only reads the import statements
+    files = [module.__file__ for module in finder.modules.values()]  # type: ignore[attr-defined]
+    modules = {Path(file) for file in files if file} - {script}  # a built-in module, such as sys, has no file
+    beside = {path for module in modules for path in module.parent.glob("[!.]*")}  # all but hidden files
+    return sorted(modules | {path for path in beside if path.is_file() and path.suffix != ".py"})
 
 
 def needed_by(requirements: Iterable[str]) -> set[str]:
     """The installed distributions that ``requirements`` bring, such as ``["masktut[plot]"]``."""
-    found: set[tuple[str, str]] = set()
+    seen: set[tuple[str, str]] = set()  # pairs of a distribution and one of its extras, or "" for none
     waiting = list(map(Requirement, requirements))
     while waiting:
         need = waiting.pop()
-        for name, extra in {(canonicalize_name(need.name), extra) for extra in ("", *need.extras)} - found:
-            found.add((name, extra))
+        for name, extra in {(canonicalize_name(need.name), extra) for extra in ("", *need.extras)} - seen:
+            seen.add((name, extra))
             needs = map(Requirement, metadata.requires(name) or [])
             waiting += [each for each in needs if not each.marker or each.marker.evaluate({"extra": extra})]
-    return {name for name, _ in found}
+    return {name for name, _ in seen}
 
 
-def _imports(code: str, package: str) -> Iterator[tuple[str, str]]:
-    """The name that each import binds, and the dotted path of what it imports."""
-    for node in ast.walk(ast.parse(code)):
-        if isinstance(node, ast.Import):
-            yield from ((alias.asname or alias.name, alias.name) for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            module = resolve_name("." * node.level + (node.module or ""), package)
-            yield from ((alias.asname or alias.name, f"{module}.{alias.name}") for alias in node.names)
-
-
-def _file_of(module: list[str], source: Path) -> Path | None:
-    base = source.joinpath(*module)
-    return next((path for path in (base / "__init__.py", base.with_suffix(".py")) if path.is_file()), None)
-
-
-def _meaning(path: Path) -> str:
-    """A file's contents, less the comments and layout of Python."""
+def _contents(path: Path) -> str:
+    """A file as text. For Python that is its syntax tree, which leaves out comments and layout."""
     return ast.dump(ast.parse(path.read_bytes())) if path.suffix == ".py" else path.read_bytes().hex()
 
 
 @cache
 def _versions() -> list[str]:
+    """The version of Python, and of each library that the lessons need."""
     names = needed_by(["masktut[lessons,onnx,render]"])
     return [sys.version, *sorted(f"{name} {metadata.version(name)}" for name in names)]
