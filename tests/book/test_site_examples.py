@@ -36,6 +36,21 @@ def test_a_script_has_what_its_block_needs_and_no_more():
     ]
 
 
+@pytest.mark.parametrize(
+    ("block", "needs_earlier_n"),
+    [
+        (">>> n += 1", True),
+        (">>> for _ in range(3):\n...     n = n + 1", True),
+        (">>> class Box:\n...     n = 0\n...     def get(self):\n...         return n", True),
+        (">>> for n in range(3):\n...     print(n)", False),
+        (">>> squares = [n * n for n in range(3)]", False),
+    ],
+)
+def test_an_earlier_value_comes_along_only_if_the_block_reads_it(block, needs_earlier_n):
+    _, script = examples.scripts([">>> n = 5", block])
+    assert script.startswith("n = 5") == needs_earlier_n
+
+
 @pytest.mark.parametrize("page", ["troubleshooting", "cheatsheet"])
 def test_each_block_gives_the_output_on_show_from_those_lines_alone(page):
     text = (ROOT / f"book/{page}.md").read_text(encoding="utf-8")
