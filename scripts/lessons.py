@@ -1,16 +1,14 @@
-"""The lessons' files: which they are, and how to edit one and leave the rest of it as it was."""
+"""The lessons' files: which they are, and where the set-up cell is in each."""
 
-import json
 from functools import cache
 from pathlib import Path
-from typing import Any
 
+import nbformat
 import yaml
 
 from scripts import ROOT
 
-Cell = dict[str, Any]
-TITLE = "# @title Set up:"
+SET_UP_TITLE = "# @title Set up:"
 FIRST_CELL = ROOT / "scripts" / "first_cell.txt"
 
 
@@ -27,20 +25,12 @@ def lessons() -> list[Path]:
     return [path for name in pages() if (path := ROOT / f"{name}.ipynb").exists()]
 
 
-def text_of(cell: Cell) -> str:
-    return "".join(cell["source"])
-
-
-def set_text(cell: Cell, text: str) -> None:
-    cell["source"] = text.splitlines(keepends=True)
-
-
-def set_up_cell(notebook: dict[str, Any]) -> Cell | None:
+def set_up_cell(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode | None:
     """Found by its title, as a reader may have put cells of their own above it."""
-    code = (cell for cell in notebook["cells"] if cell["cell_type"] == "code")
-    return next((cell for cell in code if TITLE in text_of(cell)), None)
+    code = (cell for cell in notebook.cells if cell.cell_type == "code")
+    return next((cell for cell in code if SET_UP_TITLE in cell.source), None)
 
 
-def dumps(notebook: dict[str, Any]) -> str:
-    """In Jupyter's own layout, so that the diff shows only what has changed."""
-    return json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"
+def file_text(notebook: nbformat.NotebookNode) -> str:
+    """The notebook as Jupyter would save it, so that a diff shows only what has changed."""
+    return nbformat.writes(notebook) + "\n"

@@ -4,26 +4,30 @@ It fills in blanks, and swaps the last address for the new one. Whatever else yo
 """
 
 import argparse
-import json
 import re
 import sys
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
+import nbformat
+
 from scripts import ROOT, links
-from scripts.lessons import FIRST_CELL, dumps, lessons, set_text, set_up_cell, text_of
+from scripts.lessons import FIRST_CELL, file_text, lessons, set_up_cell
 
 COLAB = "https://colab.research.google.com"
 BADGE = f"[![Open in Colab]({COLAB}/assets/colab-badge.svg)]"
 ADDRESS = re.compile(
     r"(?:https://(?:www\.)?github\.com/|git@github\.com:)([A-Za-z0-9-]+)/([\w.-]+?)(?:\.git)?/?", re.ASCII
 )
+# The line of the set-up cell that says where to install masktut from, while it has no address.
 NO_SOURCE = '\nSOURCE = ""'
 
 
 @dataclass(frozen=True)
 class Repository:
+    """A GitHub repository, and the addresses that follow from its name."""
+
     owner: str
     name: str
 
@@ -39,6 +43,11 @@ class Repository:
     @property
     def colab(self) -> str:
         return f"{COLAB}/github/{self.owner}/{self.name}"
+
+    @property
+    def source_line(self) -> str:
+        """What takes the place of ``NO_SOURCE``."""
+        return f'\nSOURCE = "git+{self.url}"'
 
     def badge(self, notebook: str) -> str:
         return f"{BADGE}({self.colab}/blob/main/notebooks/{notebook})"
@@ -63,23 +72,23 @@ def changes(new: Repository) -> dict[Path, str]:
     """The new text of every file that holds the address."""
     to_fill = blanks(new)
     texts = {path: path.read_text(encoding="utf-8") for path in (*to_fill, *lessons())}
-    if old := published_at():
-        texts = {path: moved(text, old, new) for path, text in texts.items()}
+    if old := last_address():
+        texts = {path: swap_address(text, old, new) for path, text in texts.items()}
     else:
         for path, pairs in to_fill.items():
             for blank, value in pairs.items():
                 texts[path] = texts[path].replace(blank, value, 1)
-    # The package's metadata may have addresses of the reader's own.
+    # Each of these files must now hold the address, except pyproject.toml, where an author's own URLs stay.
     for path in to_fill:
         if new.url not in texts[path] and path.name != "pyproject.toml":
             sys.exit(
                 f"Nothing was changed. {path.name} has lost its place for the address: write {new.url} there."
             )
-    return texts | {path: published(path, texts[path], new) for path in lessons()}
+    return texts | {path: published_lesson(path, texts[path], new) for path in lessons()}
 
 
-def published_at() -> Repository | None:
-    """The last address, if there is one."""
+def last_address() -> Repository | None:
+    """Where the book was last published, as the set-up cell has it. None if it never was."""
     found = re.search(
         rf'^SOURCE = "git\+{ADDRESS.pattern}"', FIRST_CELL.read_text(encoding="utf-8"), re.MULTILINE
     )
@@ -92,7 +101,7 @@ def blanks(repository: Repository) -> dict[Path, dict[str, str]]:
     own_urls = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"].get("urls", {})
     urls = {"Documentation": repository.book, "Repository": repository.url}
     return {
-        FIRST_CELL: {NO_SOURCE: f'\nSOURCE = "git+{repository.url}"'},
+        FIRST_CELL: {NO_SOURCE: repository.source_line},
         ROOT / "_config.yml": {
             ' url: ""': f" url: {repository.url}",
             ' colab_url: ""': f" colab_url: {COLAB}",
@@ -118,31 +127,35 @@ def blanks(repository: Repository) -> dict[Path, dict[str, str]]:
     }
 
 
-def moved(text: str, old: Repository, new: Repository) -> str:
+def swap_address(text: str, old: Repository, new: Repository) -> str:
     """With the new address for the old. One that only starts alike, such as ``old.url + "-2"``, stays."""
-    end = r"(?=\.git\b|(?!\.?[\w-]))"
-    # A book at the root of its owner's site shares that address with all their other pages.
-    page = r'(?=notebooks/|book/|[\s)"])' if old.book.endswith(".github.io/") else ""
-    swaps = {old.url: (new.url, end), old.colab: (new.colab, end), old.book: (new.book, page)}
-    pattern = "|".join(re.escape(address) + after for address, (_, after) in swaps.items())
-    return re.sub(pattern, lambda found: swaps[found[0]][0], text)
+    name_ends = r"(?=\.git\b|(?!\.?[\w-]))"  # next comes ".git", or nothing that could be more of a name
+    # A book at the root of its owner's site shares that address with their other pages, whose links stay.
+    in_the_book = r'(?=notebooks/|book/|[\s)"])' if old.book.endswith(".github.io/") else ""
+    patterns = [
+        re.escape(old.url) + name_ends,
+        re.escape(old.colab) + name_ends,
+        re.escape(old.book) + in_the_book,
+    ]
+    swaps = {old.url: new.url, old.colab: new.colab, old.book: new.book}
+    return re.sub("|".join(patterns), lambda found: swaps[found[0]], text)
 
 
-def published(path: Path, text: str, repository: Repository) -> str:
+def published_lesson(path: Path, text: str, repository: Repository) -> str:
     """A lesson that works alone: with a badge, a source to install from, and links to the site."""
-    notebook = json.loads(text)
-    prose = [cell for cell in notebook["cells"] if cell["cell_type"] == "markdown"]
+    notebook, badge = nbformat.reads(text, as_version=4), repository.badge(path.name)
+    prose = [cell for cell in notebook.cells if cell.cell_type == "markdown"]
     for cell in prose:
-        set_text(cell, links.absolute(text_of(cell), repository.book))
-    if prose and not any(BADGE in text_of(cell) for cell in prose):
-        set_text(prose[0], f"{text_of(prose[0])}\n\n{repository.badge(path.name)}")
-    elif prose:
+        cell.source = links.absolute(cell.source, repository.book)
+    if any(BADGE in cell.source for cell in prose):
         # A lesson that began as a copy of another has that one's badge.
         any_badge = re.escape(repository.badge("NAME")).replace("NAME", r"\w+\.ipynb")
-        set_text(prose[0], re.sub(any_badge, repository.badge(path.name), text_of(prose[0]), count=1))
+        prose[0].source = re.sub(any_badge, badge, prose[0].source, count=1)
+    elif prose:
+        prose[0].source += f"\n\n{badge}"
     if set_up := set_up_cell(notebook):
-        set_text(set_up, text_of(set_up).replace(NO_SOURCE, f'\nSOURCE = "git+{repository.url}"'))
-    return dumps(notebook)
+        set_up.source = set_up.source.replace(NO_SOURCE, repository.source_line)
+    return file_text(notebook)
 
 
 if __name__ == "__main__":

@@ -2,42 +2,36 @@
 
 import argparse
 import difflib
-import json
 import statistics
 import sys
 
-from scripts.lessons import FIRST_CELL, TITLE, dumps, lessons, set_text, set_up_cell, text_of
+import nbformat
+
+from scripts.lessons import FIRST_CELL, SET_UP_TITLE, file_text, lessons, set_up_cell
+
+# Folds the cell in Colab and in Jupyter, and leaves it out of the book.
+HIDDEN = {"cellView": "form", "jupyter": {"source_hidden": True}, "tags": ["remove-cell"]}
 
 
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
     new = FIRST_CELL.read_text(encoding="utf-8").strip()
-    if not new.startswith(TITLE):
-        sys.exit(f"{FIRST_CELL.name} must start with {TITLE!r}, by which a lesson's set-up cell is found.")
-    notebooks = {path: json.loads(path.read_text(encoding="utf-8")) for path in lessons()}
+    if not new.startswith(SET_UP_TITLE):
+        sys.exit(f"{FIRST_CELL.name} must start with {SET_UP_TITLE!r}, by which a set-up cell is found.")
+    notebooks = {path: nbformat.read(path, as_version=4) for path in lessons()}
     cells = {path: set_up_cell(notebook) for path, notebook in notebooks.items()}
-    # What most lessons have is the last version. A cell that differs from both holds somebody's own edit.
-    last = statistics.mode([text_of(cell) for cell in cells.values() if cell] or [new])
-    print(*difflib.unified_diff(last.splitlines(), new.splitlines(), "was", "is", lineterm=""), sep="\n")
-    edited = []
+    # What most lessons have is the old version. A cell that is neither old nor new holds somebody's own edit.
+    old = statistics.mode([cell.source for cell in cells.values() if cell] or [new])
+    print(*difflib.unified_diff(old.splitlines(), new.splitlines(), "was", "is", lineterm=""), sep="\n")
+    edited = [path.name for path, cell in cells.items() if cell and cell.source not in (old, new)]
     for path, cell in cells.items():
         if cell is None:
-            hidden = {"cellView": "form", "jupyter": {"source_hidden": True}, "tags": ["remove-cell"]}
-            cell = {
-                "cell_type": "code",
-                "execution_count": None,
-                "id": "set-up",
-                "metadata": hidden,
-                "outputs": [],
-            }
-            notebooks[path]["cells"].insert(1, cell)
-        elif text_of(cell) == new:
+            notebooks[path].cells.insert(1, nbformat.v4.new_code_cell(new, id="set-up", metadata=HIDDEN))
+        elif cell.source == old and old != new:
+            cell.source = new
+        else:
             continue
-        elif text_of(cell) != last:
-            edited.append(path.name)
-            continue
-        set_text(cell, new)
-        path.write_text(dumps(notebooks[path]), encoding="utf-8", newline="\n")
+        path.write_text(file_text(notebooks[path]), encoding="utf-8", newline="\n")
         print("Refreshed", path.name)
     if edited:
         sys.exit(
