@@ -10,7 +10,7 @@ import torch
 from playwright.sync_api import expect
 
 from masktut import MaskedMultiCategorical, flatten_mask, split_mask, to_gymnasium
-from masktut.lessons import explorer, plots
+from masktut.lessons import plots
 from masktut.lessons.widgets import (
     Question,
     lake_painter,
@@ -385,10 +385,6 @@ def test_the_softmax_by_touch(phone):
     for action in range(4):
         phone.get_by_label(f"allow action {action}").tap()
     expect(status).to_contain_text("allows nothing")
-
-
-def test_released_notebooks_can_import_the_softmax():
-    assert explorer.softmax_explorer is softmax_explorer
 
 
 # Quiz

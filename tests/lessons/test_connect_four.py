@@ -14,7 +14,6 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 from masktut import SelfMaskingPolicy, check_masks, masked_argmax
 from masktut.lessons.connect_four import (
-    board_text,
     careful_player,
     centre_player,
     draw_board,
@@ -102,11 +101,6 @@ def test_centre_player_moves_over_when_the_centre_is_full():
 def test_random_player_uses_every_legal_column_and_no_other():
     view, rng = view_after(*[3] * 6), np.random.default_rng(0)
     assert {random_player(view, rng) for _ in range(200)} == {0, 1, 2, 4, 5, 6}
-
-
-def test_board_text():
-    lines = board_text(view_after(0, 6)["observation"]).splitlines()
-    assert lines == [". . . . . . ."] * 5 + ["X . . . . . O", "0 1 2 3 4 5 6"]
 
 
 def test_draw_board_marks_tokens_and_mask():

@@ -2,10 +2,8 @@ import itertools
 
 import numpy as np
 import pytest
-from gymnasium.utils.env_checker import check_env
 
-from masktut import check_masks
-from masktut.lessons.harvest import BASE, BEST_RETURN, EPISODE_STEPS, MINE, ORDERS, Harvest, HarvestEnv
+from masktut.lessons.harvest import BASE, BEST_RETURN, EPISODE_STEPS, MINE, ORDERS, Harvest
 
 
 def every_transition(size):
@@ -96,18 +94,3 @@ def test_an_observation_is_the_workers_cell_and_its_load():
 def test_a_map_that_is_too_small_is_refused():
     with pytest.raises(ValueError, match="at least 3"):
         Harvest(2)
-
-
-def test_the_gymnasium_view_reports_illegal_actions_and_truncates():
-    env = HarvestEnv()
-    for _ in range(2):
-        env.reset()
-        steps = [env.step(np.array([15, 0])) for _ in range(EPISODE_STEPS)]
-        assert [step[3] for step in steps] == [False] * (EPISODE_STEPS - 1) + [True]
-        assert all(step[4]["illegal"] for step in steps)
-
-
-@pytest.mark.parametrize("size", [4, 8])
-def test_the_gymnasium_view_passes_both_checkers(size):
-    check_env(HarvestEnv(size), skip_render_check=True)
-    assert check_masks(HarvestEnv(size), steps=400).ok

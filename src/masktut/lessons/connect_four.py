@@ -84,12 +84,6 @@ def wary_player(observation: Observation, rng: np.random.Generator) -> int:
     return int(columns[np.argmax(10 * safe - abs(columns - 3) + 3 * rng.random(len(columns)))])
 
 
-def board_text(board: np.ndarray) -> str:
-    """The board as text, with X for plane 0 and O for plane 1, above the column numbers."""
-    cells = np.array([".", "X", "O"])[board[..., 0] + 2 * board[..., 1]]
-    return "\n".join(" ".join(row) for row in [*cells, map(str, range(COLUMNS))])
-
-
 def draw_board(ax: Axes, board: np.ndarray, mask: np.ndarray | None = None) -> None:
     """Draw plane 0 as dark tokens marked X and plane 1 as light ones marked O, with ``mask`` above them."""
     ax.add_patch(Rectangle((-0.5, -0.5), COLUMNS, ROWS, facecolor="none", edgecolor=plots.REFERENCE))

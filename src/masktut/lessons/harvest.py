@@ -1,10 +1,6 @@
 """A harvesting grid whose task stays the same while its share of illegal actions grows with the map."""
 
-from typing import Any
-
-import gymnasium as gym
 import numpy as np
-from gymnasium import spaces
 from numpy.typing import ArrayLike
 
 ORDERS = ("north", "south", "west", "east", "harvest", "deliver")
@@ -78,31 +74,6 @@ class Harvest:
         observations[np.arange(self.n_envs), self.cell(self.worker)] = 1
         observations[:, -1] = self.carrying
         return observations
-
-
-class HarvestEnv(gym.Env[np.ndarray, np.ndarray]):
-    """One `Harvest` map behind Gymnasium's interface. ``info["illegal"]`` reports an illegal action."""
-
-    def __init__(self, size: int = 4) -> None:
-        self._maps = Harvest(size)
-        self._steps = 0
-        self.observation_space = spaces.Box(0, 1, (self._maps.n_features,))
-        self.action_space = spaces.MultiDiscrete(list(self._maps.nvec))
-
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[np.ndarray, dict[str, Any]]:
-        super().reset(seed=seed)
-        self._steps = 0
-        return self._maps.reset()[0], {}
-
-    def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        (observation,), (reward,), (illegal,) = self._maps.step([action])
-        self._steps += 1
-        return observation, float(reward), False, self._steps >= EPISODE_STEPS, {"illegal": bool(illegal)}
-
-    def action_masks(self) -> np.ndarray:
-        return self._maps.action_masks()[0]
 
 
 def _distance(places: np.ndarray, place: tuple[int, int]) -> np.ndarray:

@@ -13,8 +13,6 @@ from numpy.typing import ArrayLike
 from PIL import Image as Picture
 from PIL import ImageDraw, ImageFont
 
-from masktut.lessons.stats import mean_interval
-
 # Okabe and Ito's palette, which survives colour blindness. A colour keeps its meaning throughout the book.
 MASKED = "#0072B2"  # the mask done right; allowed choices
 UNMASKED = "#D55E00"  # no mask; forbidden choices
@@ -42,17 +40,11 @@ def use_style() -> None:
     )
 
 
-def band(
-    ax: Axes, x: ArrayLike, runs: ArrayLike, label: str, color: str, *, interval: bool = False, **line: Any
-) -> None:
-    """Draw ``runs`` (seeds, points): the median and full range, or the mean and its 95% ``interval``."""
+def band(ax: Axes, x: ArrayLike, runs: ArrayLike, label: str, color: str, **line: Any) -> None:
+    """Draw ``runs`` (seeds, points): a line for their median, in a band that covers their full range."""
     values = np.asarray(runs, dtype=float)
-    if interval:
-        middle, low, high = mean_interval(values)
-    else:
-        middle, low, high = np.median(values, axis=0), values.min(axis=0), values.max(axis=0)
-    ax.plot(x, middle, color=color, label=label, **line)
-    ax.fill_between(x, low, high, color=color, alpha=0.2, linewidth=0)
+    ax.plot(x, np.median(values, axis=0), color=color, label=label, **line)
+    ax.fill_between(x, values.min(axis=0), values.max(axis=0), color=color, alpha=0.2, linewidth=0)
 
 
 def dots(ax: Axes, scores: Mapping[str, ArrayLike], colors: Sequence[str]) -> None:
