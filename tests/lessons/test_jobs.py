@@ -21,9 +21,8 @@ def test_follows_the_gymnasium_api():
     check_env(Workshop(), skip_render_check=True)
 
 
-def test_separate_masks_pass_the_checker_unless_the_env_is_strict():
+def test_separate_masks_pass_the_checker():
     assert check_masks(Workshop(), separate_masks, steps=200).ok
-    assert not check_masks(Workshop(strict=True), separate_masks, steps=200).ok
 
 
 def test_a_legal_pair_pays_and_uses_up_both():
@@ -46,13 +45,6 @@ def test_an_illegal_pair_uses_up_the_machine_alone():
     np.testing.assert_array_equal(after, before)
 
 
-def test_a_strict_workshop_names_the_illegal_pair():
-    env = Workshop(strict=True)
-    job, machine = np.argwhere(env.reset(seed=0)[0] == 0)[0]
-    with pytest.raises(ValueError, match=f"machine {machine} cannot do job {job}"):
-        env.step(np.array([job, machine]))
-
-
 def test_every_machine_starts_with_a_job():
     env = Workshop()
     assert all(env.reset(seed=seed)[0].any(axis=0).all() for seed in range(200))
@@ -66,13 +58,13 @@ def test_best_pay_agrees_with_trying_everything(seed):
 
 
 def test_greedy_play_is_legal_and_close_to_the_optimum():
-    result = score(Workshop, greedy, shifts=50)
+    result = score(Workshop, greedy)
     assert result.illegal == 0
-    assert 0.9 * optimum(50) < result.pay < optimum(50)
+    assert 0.9 * optimum() < result.pay < optimum()
 
 
 def test_score_ends_for_a_policy_that_never_finishes():
-    assert score(Workshop, lambda pay: np.zeros((len(pay), 2), int), shifts=10).illegal >= 0.8
+    assert score(Workshop, lambda pay: np.zeros((len(pay), 2), int)).illegal >= 0.8
 
 
 def test_draw_pairs_crosses_out_what_is_allowed_but_illegal():

@@ -25,7 +25,8 @@ def make_study():
 
 @pytest.fixture(scope="module")
 def serial():
-    return over_seeds(make_study(), ARMS, range(2), n_jobs=1)
+    with joblib.parallel_config(backend="sequential"):
+        return over_seeds(make_study(), ARMS, range(2))
 
 
 def test_results_are_in_order_and_differ_by_seed(serial):
@@ -36,7 +37,7 @@ def test_results_are_in_order_and_differ_by_seed(serial):
 @pytest.mark.parametrize("backend", ["loky", "threading"])
 def test_results_do_not_depend_on_the_workers(serial, backend):
     with joblib.parallel_config(backend=backend):
-        assert over_seeds(make_study(), ARMS, range(2), n_jobs=2) == serial
+        assert over_seeds(make_study(), ARMS, range(2)) == serial
 
 
 def test_workers_that_started_early_give_the_same_results(serial):

@@ -110,8 +110,8 @@ class Taxis(ArrayEnv):
 class TaxisWithMask(Taxis):
     """`Taxis`, with the observations that ``MaskInObservation`` gives, but a real mask in a final state."""
 
-    def __init__(self, num_envs: int, penalty: bool = True) -> None:
-        super().__init__(num_envs, penalty)
+    def __init__(self, num_envs: int) -> None:
+        super().__init__(num_envs)
         mask = gym.spaces.MultiBinary(6)
         self.observation_space = gym.spaces.Dict(observation=self.observation_space, action_mask=mask)
 

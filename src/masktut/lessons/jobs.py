@@ -15,6 +15,7 @@ from masktut.lessons.array_envs import ArrayEnv
 
 JOBS, MACHINES = 8, 5
 _SUITS = 0.35  # the chance that a machine can do a job
+_TEST_SHIFTS = 500
 _FIRST_TEST_SEED = 10_000  # far from the seeds that training gives its envs
 
 
@@ -23,13 +24,12 @@ class Workshop(gym.Env[np.ndarray, np.ndarray]):
 
     The observation is a ``(jobs, machines)`` table of what each legal pair pays, with 0 for the others. It is
     drawn afresh for every shift. A legal pair earns its pay, and uses up the job and the machine. An illegal
-    pair earns nothing and still uses up the machine; ``info["illegal"]`` says so. With ``strict`` it raises.
+    pair earns nothing and still uses up the machine; ``info["illegal"]`` says so.
     """
 
-    def __init__(self, strict: bool = False) -> None:
+    def __init__(self) -> None:
         self.observation_space = gym.spaces.Box(0, 1, (JOBS, MACHINES), np.float32)
         self.action_space = gym.spaces.MultiDiscrete([JOBS, MACHINES])
-        self.strict = strict
         self.pay = np.zeros((JOBS, MACHINES), np.float32)
 
     def reset(
@@ -44,8 +44,6 @@ class Workshop(gym.Env[np.ndarray, np.ndarray]):
         reward = float(self.pay[job, machine])
         if reward:
             self.pay[job] = 0
-        elif self.strict:
-            raise ValueError(f"machine {machine} cannot do job {job}")
         self.pay[:, machine] = 0
         return self.pay.copy(), reward, not self.pay.any(), False, {"illegal": not reward}
 
@@ -91,15 +89,15 @@ def best_pay(pay: np.ndarray) -> float:
     return float(pay[linear_sum_assignment(pay, maximize=True)].sum())
 
 
-def optimum(shifts: int = 500) -> float:
+def optimum() -> float:
     """The mean of ``best_pay`` over the shifts that ``score`` uses."""
     env = Workshop()
-    return float(np.mean([best_pay(env.reset(seed=_FIRST_TEST_SEED + i)[0]) for i in range(shifts)]))
+    return float(np.mean([best_pay(env.reset(seed=_FIRST_TEST_SEED + i)[0]) for i in range(_TEST_SHIFTS)]))
 
 
-def score(make_env: Callable[[], gym.Env], act: Callable[[np.ndarray], Any], shifts: int = 500) -> Score:
+def score(make_env: Callable[[], gym.Env], act: Callable[[np.ndarray], Any]) -> Score:
     """Play the same test shifts every time, side by side. ``act`` maps a batch of tables to their actions."""
-    envs = _made(make_env, shifts)
+    envs = _made(make_env)
     playing = [(env, env.reset(seed=_FIRST_TEST_SEED + i)[0]) for i, env in enumerate(envs)]
     pay, illegal = 0.0, []
     # A policy that keeps choosing a used machine would never finish; any other needs one turn per machine.
@@ -115,13 +113,13 @@ def score(make_env: Callable[[], gym.Env], act: Callable[[np.ndarray], Any], shi
             if not terminated:
                 unfinished.append((env, table))
         playing = unfinished
-    return Score(pay / shifts, float(np.mean(illegal)))
+    return Score(pay / _TEST_SHIFTS, float(np.mean(illegal)))
 
 
 @lru_cache(maxsize=1)
-def _made(make_env: Callable[[], gym.Env], count: int) -> list[gym.Env]:
+def _made(make_env: Callable[[], gym.Env]) -> list[gym.Env]:
     # A learning curve scores again and again, and building an env takes longer than playing a shift.
-    return [make_env() for _ in range(count)]
+    return [make_env() for _ in range(_TEST_SHIFTS)]
 
 
 def draw_pairs(ax: Axes, pay: np.ndarray, allowed: np.ndarray) -> None:

@@ -60,10 +60,10 @@ class Market(gym.Env):
 class BatchedMarket(WholeBatch):
     """Many markets in one array, in the style of procgen: Dict observations, no infos, no single envs."""
 
-    def __init__(self, num_envs: int, seed: int = 0) -> None:
+    def __init__(self, num_envs: int) -> None:
         parts: dict[str, gym.Space] = {"clock": spaces.Box(0, 1, (1,)), "action_mask": spaces.Box(0, 1, (6,))}
         super().__init__(num_envs, spaces.Dict(parts), spaces.Discrete(6))
-        self.rng = np.random.default_rng(seed)
+        self.rng = np.random.default_rng(0)
         self.illegal = 0  # how many sold-out items have been asked for
 
     def reset(self) -> dict[str, np.ndarray]:

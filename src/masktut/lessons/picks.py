@@ -7,6 +7,8 @@ import numpy as np
 
 from masktut.lessons.array_envs import ArrayEnv
 
+COUNT, ITEMS = 5, 20
+
 
 class Picks(gym.Env):
     """One step: pick ``count`` of ``items`` items, and earn their values, which are the observation.
@@ -15,7 +17,7 @@ class Picks(gym.Env):
     ``info["illegal"]``.
     """
 
-    def __init__(self, count: int = 5, items: int = 20) -> None:
+    def __init__(self, count: int = COUNT, items: int = ITEMS) -> None:
         self.observation_space = gym.spaces.Box(0, 1, (items,))
         self.action_space = gym.spaces.MultiDiscrete([items] * count)
         self.items = items
@@ -34,7 +36,7 @@ class Picks(gym.Env):
 class ManyPicks(ArrayEnv):
     """Many `Picks` in one array."""
 
-    def __init__(self, num_envs: int, count: int = 5, items: int = 20) -> None:
+    def __init__(self, num_envs: int, count: int = COUNT, items: int = ITEMS) -> None:
         single = Picks(count, items)
         super().__init__(num_envs, single.observation_space, single.action_space)
         self.values = np.zeros((num_envs, items), np.float32)
@@ -51,6 +53,7 @@ class ManyPicks(ArrayEnv):
         return self.values.copy()
 
 
-def best_expected(count: int = 5, items: int = 20) -> float:
-    """The exact optimum. The k-th largest of n even draws has the mean 1 - k / (n + 1)."""
-    return sum(1 - k / (items + 1) for k in range(1, count + 1))
+def best_expected() -> float:
+    """The exact optimum for picking `COUNT` of `ITEMS` items."""
+    # Of n uniform draws from 0 to 1, the k-th largest has the mean 1 - k / (n + 1).
+    return sum(1 - k / (ITEMS + 1) for k in range(1, COUNT + 1))

@@ -22,6 +22,8 @@ SECOND_VARIANT = "#56B4E9"
 PENALTY = "#E69F00"
 REFERENCE = "#555555"  # an optimum, a baseline or an expected value
 
+FRAME_WIDTH = 360  # of an animation, in pixels
+
 
 def use_style() -> None:
     """Apply the book's look. Figures are opaque white, so they stay legible on a dark page."""
@@ -73,11 +75,11 @@ def animate(frames: Sequence[np.ndarray], fps: float = 4) -> Image:
     return Image(gif.getvalue(), format="gif")
 
 
-def captioned(frame: np.ndarray, caption: str, color: str = REFERENCE, width: int = 360) -> np.ndarray:
-    """The frame scaled to ``width`` pixels, under a coloured bar that holds ``caption``."""
-    height, bar = round(frame.shape[0] * width / frame.shape[1]), 30
-    picture = Picture.new("RGB", (width, height + bar), color)
-    picture.paste(Picture.fromarray(frame).resize((width, height)), (0, bar))
+def captioned(frame: np.ndarray, caption: str, color: str = REFERENCE) -> np.ndarray:
+    """The frame scaled to `FRAME_WIDTH` pixels, under a coloured bar that holds ``caption``."""
+    height, bar = round(frame.shape[0] * FRAME_WIDTH / frame.shape[1]), 30
+    picture = Picture.new("RGB", (FRAME_WIDTH, height + bar), color)
+    picture.paste(Picture.fromarray(frame).resize((FRAME_WIDTH, height)), (0, bar))
     font = ImageFont.truetype(findfont("DejaVu Sans"), 14)
     ImageDraw.Draw(picture).text((8, bar / 2), caption, fill="white", font=font, anchor="lm")
     return np.asarray(picture)

@@ -24,13 +24,9 @@ def start_workers() -> None:
 
 
 def over_seeds(
-    run: Callable[..., Result],
-    arms: Mapping[Any, Mapping[str, Any]],
-    seeds: Iterable[int],
-    *,
-    n_jobs: int = -1,
+    run: Callable[..., Result], arms: Mapping[Any, Mapping[str, Any]], seeds: Iterable[int]
 ) -> dict[Any, list[Result]]:
-    """Call ``run(seed=seed, **settings)`` for every arm and seed.
+    """Call ``run(seed=seed, **settings)`` for every arm and seed, one run per core at a time.
 
     Each run gets one torch thread, and NumPy's and torch's global generators freshly seeded, so its result
     depends on the seed alone. ``joblib.parallel_config`` chooses where the runs happen. Do not use Python's
@@ -40,7 +36,6 @@ def over_seeds(
         run: One experiment.
         arms: The settings of each arm, by its name.
         seeds: The seeds, which all arms share.
-        n_jobs: How many runs at a time; -1 is one per core.
 
     Returns:
         For each arm, its results in the order of ``seeds``.
@@ -49,7 +44,7 @@ def over_seeds(
         list(_starting.pop())
     seeds = list(seeds)
     jobs = [delayed(_run_seeded)(run, seed, settings) for settings in arms.values() for seed in seeds]
-    finished = Parallel(n_jobs=n_jobs, batch_size=1, return_as="generator")(jobs)
+    finished = Parallel(n_jobs=-1, batch_size=1, return_as="generator")(jobs)
     results = list(progress(finished, total=len(jobs), unit="runs"))
     return {name: results[i * len(seeds) : (i + 1) * len(seeds)] for i, name in enumerate(arms)}
 

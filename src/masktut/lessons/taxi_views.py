@@ -15,10 +15,11 @@ from masktut.lessons import plots
 ACTIONS = ("south", "north", "east", "west", "pick up", "drop off")
 _MOVES = ((0, 1), (0, -1), (1, 0), (-1, 0))  # (x, y) of the first four
 _STOPS = {"R": "#CD645D", "G": "#97B86C", "Y": "#E5C25A", "B": "#7394C7"}  # in Gymnasium's order and colours
+_MAX_STEPS = 30  # where an animation stops, if the passenger has not arrived
 
 
 def drive(
-    choose: Callable[[int, np.ndarray], Any], name: str, color: str, *, seed: int = 0, steps: int = 30
+    choose: Callable[[int, np.ndarray], Any], name: str, color: str, *, seed: int = 0
 ) -> list[np.ndarray]:
     """Frames of one episode, with a caption and a key, in which ``choose(state, mask)`` picks the actions."""
     with gym.make("Taxi-v4", render_mode="rgb_array") as env:
@@ -26,7 +27,7 @@ def drive(
         key = _key(passenger=state // 4 % 5, destination=state % 4)
         frames = [plots.captioned(np.asarray(env.render()), name, color)]
         total = 0.0
-        for _ in range(steps):
+        for _ in range(_MAX_STEPS):
             action = int(choose(state, info["action_mask"]))
             verdict = "" if info["action_mask"][action] else " ✗"
             state, reward, terminated, _, info = env.step(action)
@@ -40,7 +41,7 @@ def drive(
 
 def _key(passenger: int, destination: int) -> np.ndarray:
     """A strip that names the trip's two stops. Gymnasium's own marks differ from version to version."""
-    strip = Image.new("RGB", (360, 30), "white")
+    strip = Image.new("RGB", (plots.FRAME_WIDTH, 30), "white")
     pen, font = ImageDraw.Draw(strip), ImageFont.truetype(findfont("DejaVu Sans"), 15)
     for right, words, stop in ((125, "pick up at", passenger), (280, "drop off at", destination)):
         letter, color = list(_STOPS.items())[stop]

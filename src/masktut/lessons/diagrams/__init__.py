@@ -12,20 +12,16 @@
 - ``tokens``: masks on the tokens of a language model.
 """
 
-from masktut.lessons.diagrams.diagram import Diagram
 from masktut.lessons.diagrams.envs import agent_loop, angle_zones, one_rule, wrapper_stack
 from masktut.lessons.diagrams.intervals import three_ways
 from masktut.lessons.diagrams.policies import action_tree, masknet_pipeline
 from masktut.lessons.diagrams.route import mask_route
 from masktut.lessons.diagrams.rows import argmax_trap, flat_heads, scatter_gather, softmax_steps
-from masktut.lessons.diagrams.sheet import Sheet
 from masktut.lessons.diagrams.shields import shield_rounds
 from masktut.lessons.diagrams.timelines import autoreset_modes, reset_timeline, turn_timeline
 from masktut.lessons.diagrams.tokens import token_tree, top_p_steps
 
 __all__ = [
-    "Diagram",
-    "Sheet",
     "action_tree",
     "agent_loop",
     "angle_zones",
