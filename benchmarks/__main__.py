@@ -12,7 +12,7 @@ import torch
 
 from benchmarks import dependent_heads, distribution, memory, real_envs, sampling, training
 from benchmarks.timing import OURS, Race
-from masktut.lessons import plots
+from masktut.lessons.studies import plots
 
 RESULTS = Path(__file__).parents[1] / "book" / "measured"
 

@@ -11,7 +11,7 @@ from stable_baselines3.common.logger import Logger
 
 from benchmarks.timing import OURS, Race, alternate
 from masktut import DependentHeadsPolicy
-from masktut.lessons.picks import ManyPicks
+from masktut.lessons.envs.picks import ManyPicks
 
 SIZES = [(5, 20), (2, 100), (5, 100), (10, 100), (20, 100)]
 BATCH = 512

@@ -12,8 +12,8 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
 from masktut import SelfMaskingPolicy, TurnBasedEnv
-from masktut.lessons.connect_four import careful_player, random_player, wary_player
-from masktut.lessons.connect_four_arrays import ConnectFours
+from masktut.lessons.games.connect_four import careful_player, random_player, wary_player
+from masktut.lessons.games.connect_four_arrays import ConnectFours
 from masktut.lessons.widgets import connect_four_game
 from tests.book import test_widgets as shared
 from tests.book.test_widgets import button, press, show, tab

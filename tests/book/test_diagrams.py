@@ -13,9 +13,10 @@ import torch
 
 from masktut import MaskedMultiCategorical, flatten_mask
 from masktut.heads import heads_of
-from masktut.lessons import diagrams, plots
+from masktut.lessons import diagrams
 from masktut.lessons.diagrams import flat_heads, mask_route, softmax_steps
 from masktut.lessons.diagrams.route import NAMES
+from masktut.lessons.studies import plots
 
 LONG = "MaskablePPO stores each mask with its observation, so that the update sees the same policy."
 EXAMPLES = {name: draw for name, draw in vars(diagrams).items() if inspect.isfunction(draw)} | {

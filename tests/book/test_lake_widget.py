@@ -10,7 +10,7 @@ import pytest
 from gymnasium.envs.toy_text.frozen_lake import MAPS, generate_random_map
 from playwright.sync_api import expect
 
-from masktut.lessons.lakes import Lake
+from masktut.lessons.envs.lakes import Lake
 from masktut.lessons.widgets import lake_painter
 from tests.book.test_widgets import button, press, show, tab
 from tests.checkout import ROOT

@@ -10,7 +10,7 @@ import torch
 from playwright.sync_api import expect
 
 from masktut import MaskedMultiCategorical, flatten_mask, split_mask, to_gymnasium
-from masktut.lessons import plots
+from masktut.lessons.studies import plots
 from masktut.lessons.widgets import (
     Question,
     lake_painter,

@@ -5,7 +5,7 @@ from gymnasium import spaces
 from sb3_contrib.common.wrappers import ActionMasker
 
 from masktut import check_masks
-from masktut.lessons.picks import Picks
+from masktut.lessons.envs.picks import Picks
 from tests.dependent import Shop, in_stock_and_new, mixes_its_rows, only_new
 
 

@@ -1,6 +1,13 @@
-"""What only the book's notebooks need: small envs, exact returns, plots and runs over seeds.
+"""What only the book's notebooks need.
 
 Not public. Anything here may change or go in any release, so copy what you want to keep.
+
+- ``envs``: small tasks for one agent, with their exact optima and their pictures.
+- ``games``: games for two players, and opponents for them.
+- ``studies``: repeat an experiment over seeds, and show what came of it.
+- ``diagrams``: drawings of how a mechanism works.
+- ``widgets``: things to play with in the page, and quizzes.
+- ``exercises``: checks of a reader's answers, and solutions that stay folded.
 """
 
 import os

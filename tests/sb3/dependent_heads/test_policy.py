@@ -22,7 +22,7 @@ from masktut import (
     MaskInObservation,
     exportable,
 )
-from masktut.lessons.picks import ManyPicks, best_expected
+from masktut.lessons.envs.picks import ManyPicks, best_expected
 from tests.checkout import ROOT
 from tests.dependent import Shop, in_stock_and_new, mixes_its_rows, only_new
 

@@ -7,7 +7,7 @@ from matplotlib.patches import Circle, Wedge
 
 from masktut.lessons.diagrams.diagram import INK, Diagram
 from masktut.lessons.diagrams.sheet import GREY, NORMAL, Sheet
-from masktut.lessons.plots import FLAWED, MASKED, UNMASKED
+from masktut.lessons.studies.plots import FLAWED, MASKED, UNMASKED
 
 
 def agent_loop() -> Diagram:

@@ -6,7 +6,7 @@ from scipy.stats import norm
 
 from masktut.lessons.diagrams.diagram import Diagram
 from masktut.lessons.diagrams.sheet import GREY, LINE_HEIGHT, Sheet
-from masktut.lessons.plots import MASKED, SECOND_VARIANT, VARIANT
+from masktut.lessons.studies.plots import MASKED, SECOND_VARIANT, VARIANT
 
 # The bounds, and the normal distribution that the network proposes.
 _LOW, _HIGH, _NORMAL = 0.2, 0.8, norm(0, 0.5)

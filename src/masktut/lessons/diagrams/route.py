@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from masktut.lessons.diagrams.diagram import INK, Diagram
 from masktut.lessons.diagrams.sheet import GREY, LINE_HEIGHT, NORMAL, WIDTH, Box, Sheet, wrap
-from masktut.lessons.plots import FLAWED, MASKED, UNMASKED
+from masktut.lessons.studies.plots import FLAWED, MASKED, UNMASKED
 
 NAMES = {
     "env": "env",

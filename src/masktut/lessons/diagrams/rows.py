@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from masktut.lessons.diagrams.diagram import Diagram
 from masktut.lessons.diagrams.sheet import GREY, NORMAL, WIDTH, Sheet
-from masktut.lessons.plots import FLAWED, MASKED
+from masktut.lessons.studies.plots import FLAWED, MASKED
 from masktut.masks import flatten_mask
 
 

@@ -13,7 +13,7 @@ from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Affine2D
 
 from masktut.lessons.diagrams.diagram import INK, Diagram, inline_svg
-from masktut.lessons.plots import MASKED, UNMASKED
+from masktut.lessons.studies.plots import MASKED, UNMASKED
 
 # On a phone the sheet shrinks to about 340 pixels, where SMALL text is still over 10.
 WIDTH = 380

@@ -2,7 +2,7 @@
 
 from masktut.lessons.diagrams.diagram import Diagram
 from masktut.lessons.diagrams.sheet import GREY, Sheet
-from masktut.lessons.plots import MASKED, UNMASKED
+from masktut.lessons.studies.plots import MASKED, UNMASKED
 
 
 def shield_rounds() -> Diagram:

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from masktut.lessons.diagrams.diagram import Diagram
 from masktut.lessons.diagrams.sheet import GREY, NORMAL, Sheet
-from masktut.lessons.plots import FLAWED, MASKED, VARIANT
+from masktut.lessons.studies.plots import FLAWED, MASKED, VARIANT
 
 
 def reset_timeline() -> Diagram:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from masktut.lessons.diagrams.diagram import Diagram
 from masktut.lessons.diagrams.sheet import GREY, NORMAL, Box, Sheet
-from masktut.lessons.plots import FLAWED, MASKED, UNMASKED, VARIANT
+from masktut.lessons.studies.plots import FLAWED, MASKED, UNMASKED, VARIANT
 
 _VALID = ("000", "100", "101", "110", "111")
 # Where the boxes stand for a prefix of each length, and how wide they are.

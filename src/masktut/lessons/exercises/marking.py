@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from masktut.lessons import plots
+from masktut.lessons.studies import plots
 
 
 @dataclass(frozen=True, repr=False)

@@ -5,7 +5,7 @@ from typing import Any
 
 from stable_baselines3.common.callbacks import BaseCallback
 
-from masktut.lessons.runs import progress
+from masktut.lessons.studies.runs import progress
 
 
 class Progress(BaseCallback):

@@ -1,6 +1,6 @@
 import pytest
 
-from masktut.lessons.stats import rate_interval
+from masktut.lessons.studies.stats import rate_interval
 
 
 def test_the_interval_against_a_value_worked_by_hand():

@@ -4,7 +4,13 @@ import numpy as np
 import pettingzoo
 import pytest
 
-from masktut.lessons.tic_tac_toe import TicTacToes, exact_scores, perfect_chances, positions, random_chances
+from masktut.lessons.games.tic_tac_toe import (
+    TicTacToes,
+    exact_scores,
+    perfect_chances,
+    positions,
+    random_chances,
+)
 
 
 def game_after(moves):

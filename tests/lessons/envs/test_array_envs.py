@@ -9,12 +9,12 @@ from scipy.stats import chisquare
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 from masktut import MaskInObservation, sample
-from masktut.lessons.array_envs import CartPoles, Taxis, TaxisWithMask
-from masktut.lessons.connect_four import careful_player, winning_columns
-from masktut.lessons.connect_four_arrays import ConnectFours
-from masktut.lessons.exact import ExactTaxi
-from masktut.lessons.jobs import Workshop, Workshops
-from masktut.lessons.picks import ManyPicks, Picks, best_expected
+from masktut.lessons.envs.array_envs import CartPoles, Taxis, TaxisWithMask
+from masktut.lessons.envs.exact_taxi import ExactTaxi
+from masktut.lessons.envs.picks import ManyPicks, Picks, best_expected
+from masktut.lessons.envs.workshop import Workshop, Workshops
+from masktut.lessons.games.connect_four import careful_player, winning_columns
+from masktut.lessons.games.connect_four_arrays import ConnectFours
 
 N = 8
 

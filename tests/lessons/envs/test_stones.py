@@ -3,7 +3,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from masktut import check_masks
-from masktut.lessons.stones import JUMPS, TURNS, SteppingStones, courses, true_masks
+from masktut.lessons.envs.stones import JUMPS, TURNS, SteppingStones, courses, true_masks
 
 
 def test_passes_both_checkers():

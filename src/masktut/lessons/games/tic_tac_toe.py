@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from masktut.lessons.board_games import BatchedOpponent, BoardGames
+from masktut.lessons.games.board_games import BatchedOpponent, BoardGames
 
 _CELLS = np.arange(9).reshape(3, 3)
 _LINES = np.array([*_CELLS, *_CELLS.T, _CELLS.diagonal(), _CELLS[::-1].diagonal()])

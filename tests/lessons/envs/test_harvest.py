@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from masktut.lessons.harvest import BASE, BEST_RETURN, EPISODE_STEPS, MINE, ORDERS, Harvest
+from masktut.lessons.envs.harvest import BASE, BEST_RETURN, EPISODE_STEPS, MINE, ORDERS, Harvest
 
 
 def every_transition(size):

@@ -2,7 +2,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from masktut.lessons.lakes import Lake
+from masktut.lessons.envs.lakes import Lake
 
 
 def lake_of(*rows, **options):

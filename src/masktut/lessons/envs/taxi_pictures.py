@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.font_manager import findfont
 from PIL import Image, ImageDraw, ImageFont
 
-from masktut.lessons import plots
+from masktut.lessons.studies import plots
 
 ACTIONS = ("south", "north", "east", "west", "pick up", "drop off")
 _MOVES = ((0, 1), (0, -1), (1, 0), (-1, 0))  # (x, y) of the first four

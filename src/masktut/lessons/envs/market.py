@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
-from masktut.lessons.array_envs import WholeBatch
+from masktut.lessons.envs.array_envs import WholeBatch
 
 WORTH = np.arange(1.0, 7.0)
 IN_STOCK = np.array([1, 0.35, 0.35, 0.35, 0.35, 0.35])  # the chance for each item, drawn anew each step

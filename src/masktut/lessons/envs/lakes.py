@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 
-from masktut.lessons import plots
+from masktut.lessons.studies import plots
 
 # Left, down, right and up, in columns and rows.
 _WAYS = np.array([(-1, 0), (0, 1), (1, 0), (0, -1)])

@@ -2,8 +2,8 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from masktut.lessons import plots
-from masktut.lessons.taxi_views import drive
+from masktut.lessons.envs.taxi_pictures import drive
+from masktut.lessons.studies import plots
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -13,7 +13,7 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import BaseCallback
 
 from masktut import SelfMaskingPolicy, check_masks, masked_argmax
-from masktut.lessons.connect_four import (
+from masktut.lessons.games.connect_four import (
     careful_player,
     centre_player,
     draw_board,
@@ -21,7 +21,7 @@ from masktut.lessons.connect_four import (
     wary_player,
     winning_columns,
 )
-from masktut.lessons.connect_four_arrays import ConnectFours
+from masktut.lessons.games.connect_four_arrays import ConnectFours
 from tests.checkout import ROOT
 
 NOTEBOOK = ROOT / "notebooks" / "16_games.ipynb"

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from masktut import check_masks
-from masktut.lessons.market import BEST_RETURN, LENGTH, BatchedMarket, Market
+from masktut.lessons.envs.market import BEST_RETURN, LENGTH, BatchedMarket, Market
 
 
 def test_the_masks_are_sound_and_a_sold_out_item_gives_nothing():

@@ -3,7 +3,7 @@ import torch
 from gymnasium.spaces import Discrete
 
 from masktut import MaskedPolicy, masked_argmax, taxi
-from masktut.lessons.lookup import LookupPolicy
+from masktut.lessons.studies.lookup_policy import LookupPolicy
 
 
 def test_it_is_the_one_hot_network():

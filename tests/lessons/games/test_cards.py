@@ -1,7 +1,7 @@
 import pytest
 from pettingzoo import test as conformance
 
-from masktut.lessons.cards import Cards
+from masktut.lessons.games.cards import Cards
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")  # advice on style

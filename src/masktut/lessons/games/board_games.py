@@ -6,7 +6,7 @@ from collections.abc import Callable
 import gymnasium as gym
 import numpy as np
 
-from masktut.lessons.array_envs import ArrayEnv
+from masktut.lessons.envs.array_envs import ArrayEnv
 
 AGENT, OPPONENT = 0, 1  # their planes
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from masktut.lessons.board_games import AGENT, OPPONENT, BatchedOpponent, BoardGames
-from masktut.lessons.connect_four import COLUMNS, ROWS, landing_rows, winning_moves
+from masktut.lessons.games.board_games import AGENT, OPPONENT, BatchedOpponent, BoardGames
+from masktut.lessons.games.connect_four import COLUMNS, ROWS, landing_rows, winning_moves
 
 
 class ConnectFours(BoardGames):

@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Circle, Rectangle
 
-from masktut.lessons import plots
+from masktut.lessons.studies import plots
 
 ROWS, COLUMNS = 6, 7
 

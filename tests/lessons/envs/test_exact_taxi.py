@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from masktut import masked_argmax, taxi
-from masktut.lessons.exact import ExactTaxi
+from masktut.lessons.envs.exact_taxi import ExactTaxi
 
 MASKS = taxi.action_mask(np.arange(500))
 

@@ -6,7 +6,7 @@ from gymnasium.utils.env_checker import check_env
 from matplotlib.figure import Figure
 
 from masktut import check_masks
-from masktut.lessons.jobs import JOBS, MACHINES, Workshop, best_pay, draw_pairs, optimum, score
+from masktut.lessons.envs.workshop import JOBS, MACHINES, Workshop, best_pay, draw_pairs, optimum, score
 
 
 def separate_masks(pay):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from masktut import check_masks
-from masktut.lessons.errand import BEST_RETURN, BEST_WITHOUT_MEMORY, WALK_ON, Errand
+from masktut.lessons.envs.errand import BEST_RETURN, BEST_WITHOUT_MEMORY, WALK_ON, Errand
 
 
 def test_its_mask_is_true_both_ways():

@@ -6,8 +6,8 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.env_util import make_vec_env
 
 from masktut import MaskedPolicy, VecMaskWrapper
-from masktut.lessons.callbacks import Curve, Progress
-from masktut.lessons.runs import over_seeds, start_workers
+from masktut.lessons.studies.callbacks import Curve, Progress
+from masktut.lessons.studies.runs import over_seeds, start_workers
 
 ARMS = {"slow": {"rate": 1e-4}, "fast": {"rate": 1e-2}}
 

@@ -5,7 +5,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from masktut.lessons.array_envs import ArrayEnv
+from masktut.lessons.envs.array_envs import ArrayEnv
 
 COUNT, ITEMS = 5, 20
 

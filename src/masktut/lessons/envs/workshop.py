@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 from scipy.optimize import linear_sum_assignment
 
-from masktut.lessons import plots
-from masktut.lessons.array_envs import ArrayEnv
+from masktut.lessons.envs.array_envs import ArrayEnv
+from masktut.lessons.studies import plots
 
 JOBS, MACHINES = 8, 5
 _SUITS = 0.35  # the chance that a machine can do a job
