@@ -68,7 +68,7 @@ def test_taxis_start_where_gymnasiums_do_and_repeat_from_a_seed():
 
 def test_cartpoles():
     def choose(observations):
-        assert (abs(observations[ours.age == 0]) <= 0.05).all()
+        assert (abs(observations[ours.episode_steps == 0]) <= 0.05).all()
         return np.where(np.arange(N) % 2, observations @ [0.1, 0.3, 5, 1] > 0, rng.integers(2, size=N))
 
     ours, rng = CartPoles(N), np.random.default_rng(0)

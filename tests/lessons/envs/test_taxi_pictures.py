@@ -7,7 +7,7 @@ from masktut.lessons.studies import plots
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_the_key_has_the_colours_of_the_trips_two_stops(seed):
+def test_the_legend_has_the_colours_of_the_trips_two_stops(seed):
     env = gym.make("Taxi-v4").unwrapped
     *_, passenger, destination = env.decode(env.reset(seed=seed)[0])
     first, *_, last = drive(lambda state, mask: 0, "south", plots.MASKED, seed=seed)

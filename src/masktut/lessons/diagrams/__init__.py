@@ -12,8 +12,8 @@
 - ``tokens``: masks on the tokens of a language model.
 """
 
-from masktut.lessons.diagrams.envs import agent_loop, angle_zones, one_rule, wrapper_stack
-from masktut.lessons.diagrams.intervals import three_ways
+from masktut.lessons.diagrams.envs import agent_loop, angle_zones, rules_written_once, wrapper_stack
+from masktut.lessons.diagrams.intervals import clip_rescale_truncate
 from masktut.lessons.diagrams.policies import action_tree, masknet_pipeline
 from masktut.lessons.diagrams.route import mask_route
 from masktut.lessons.diagrams.rows import argmax_trap, flat_heads, scatter_gather, softmax_steps
@@ -27,15 +27,15 @@ __all__ = [
     "angle_zones",
     "argmax_trap",
     "autoreset_modes",
+    "clip_rescale_truncate",
     "flat_heads",
     "mask_route",
     "masknet_pipeline",
-    "one_rule",
     "reset_timeline",
+    "rules_written_once",
     "scatter_gather",
     "shield_rounds",
     "softmax_steps",
-    "three_ways",
     "token_tree",
     "top_p_steps",
     "turn_timeline",

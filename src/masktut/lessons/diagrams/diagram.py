@@ -64,6 +64,6 @@ def _restyle(tag: str, style: str) -> str:
     style = style.replace(INK, "currentColor")
     if tag == "text":
         style = style.replace("font-family: 'DejaVu Sans'; ", "")
-        # A share of ink darkens coloured text on a light page, and lightens it on a dark one.
+        # Mix in the page's own text colour, so that coloured text is legible on light and dark pages.
         style = re.sub(r"fill: (#\w+)", r"\g<0>; fill: color-mix(in srgb, \1 70%, currentColor)", style)
     return style

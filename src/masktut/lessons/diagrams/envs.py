@@ -46,7 +46,7 @@ def agent_loop() -> Diagram:
     )
 
 
-def one_rule() -> Diagram:
+def rules_written_once() -> Diagram:
     """An env's rules written twice, and written once."""
     sheet = Sheet(280)
     sheet.title(10, "✗ Written twice", FLAWED)

@@ -13,28 +13,28 @@ _LOW, _HIGH, _NORMAL = 0.2, 0.8, norm(0, 0.5)
 _PIXELS_PER_DENSITY = 24
 
 
-def three_ways() -> Diagram:
+def clip_rescale_truncate() -> Diagram:
     """What clipping, rescaling and truncating each make of the same normal distribution."""
     sheet = Sheet(430)
     everywhere, allowed = np.linspace(-1.2, 1.2, 97), np.linspace(_LOW, _HIGH, 49)
     below, above = _NORMAL.cdf(_LOW), _NORMAL.sf(_HIGH)
 
-    _row(sheet, 70, "The network's normal", "It knows nothing of the bounds.")
-    _hill(sheet, 70, everywhere, _NORMAL.pdf(everywhere), GREY)
+    _draw_axis(sheet, 70, "The network's normal", "It knows nothing of the bounds.")
+    _draw_density(sheet, 70, everywhere, _NORMAL.pdf(everywhere), GREY)
 
-    _row(sheet, 180, "Clip", "What falls outside piles\nup on the nearer bound.")
-    _hill(sheet, 180, allowed, _NORMAL.pdf(allowed), SECOND_VARIANT)
+    _draw_axis(sheet, 180, "Clip", "What falls outside piles\nup on the nearer bound.")
+    _draw_density(sheet, 180, allowed, _NORMAL.pdf(allowed), SECOND_VARIANT)
     for bound, share in ((_LOW, below), (_HIGH, above)):
-        _pile(sheet, 180, bound, share, SECOND_VARIANT)
+        _draw_share_on_bound(sheet, 180, bound, share, SECOND_VARIANT)
 
-    _row(sheet, 290, "Rescale", "All of \N{MINUS SIGN}1 to 1 is squeezed\nbetween the bounds.")
+    _draw_axis(sheet, 290, "Rescale", "All of \N{MINUS SIGN}1 to 1 is squeezed\nbetween the bounds.")
     squeezed = _NORMAL.pdf(np.linspace(-1, 1, len(allowed))) * 2 / (_HIGH - _LOW)
-    _hill(sheet, 290, allowed, squeezed, VARIANT)
+    _draw_density(sheet, 290, allowed, squeezed, VARIANT)
     for bound, share in ((_LOW, _NORMAL.cdf(-1)), (_HIGH, _NORMAL.sf(1))):
-        _pile(sheet, 290, bound, share, VARIANT)
+        _draw_share_on_bound(sheet, 290, bound, share, VARIANT)
 
-    _row(sheet, 400, "Truncate", "What falls outside is cut\noff, and the rest scaled up.")
-    _hill(sheet, 400, allowed, _NORMAL.pdf(allowed) / (1 - below - above), MASKED)
+    _draw_axis(sheet, 400, "Truncate", "What falls outside is cut\noff, and the rest scaled up.")
+    _draw_density(sheet, 400, allowed, _NORMAL.pdf(allowed) / (1 - below - above), MASKED)
     return sheet.finish(
         "Four distributions over actions from minus 1 to 1, of which only 0.2 to 0.8 are allowed. The "
         f"network's normal is centred on 0. Clipping piles {below:.0%} of it on the lower bound and "
@@ -47,7 +47,7 @@ def _x(action: float) -> float:
     return 190 + 150 * action
 
 
-def _row(sheet: Sheet, y: float, name: str, note: str) -> None:
+def _draw_axis(sheet: Sheet, y: float, name: str, note: str) -> None:
     """A heading, a note, and an axis at height ``y`` with the allowed interval marked under it."""
     sheet.title(y - 60, name)
     sheet.label(4, y - 49 + LINE_HEIGHT * len(note.splitlines()) / 2, note, align="left")
@@ -58,12 +58,12 @@ def _row(sheet: Sheet, y: float, name: str, note: str) -> None:
         sheet.label(_x(end), y + 14, text, GREY)
 
 
-def _hill(sheet: Sheet, y: float, actions: np.ndarray, density: np.ndarray, color: str) -> None:
+def _draw_density(sheet: Sheet, y: float, actions: np.ndarray, density: np.ndarray, color: str) -> None:
     curve = [(_x(a), y - _PIXELS_PER_DENSITY * d) for a, d in zip(actions, density, strict=True)]
     sheet.shape(Polygon([(curve[0][0], y), *curve, (curve[-1][0], y)]), color, tint=0.3)
 
 
-def _pile(sheet: Sheet, y: float, bound: float, share: float, color: str) -> None:
+def _draw_share_on_bound(sheet: Sheet, y: float, bound: float, share: float, color: str) -> None:
     """The share of all draws that lands exactly on a bound."""
     top, side = y - 90 * share, -1 if bound == _LOW else 1
     sheet.line((_x(bound), y), (_x(bound), top), color=color, width=4)

@@ -62,7 +62,7 @@ def mask_route(
     for key, stop in stops.items():
         _draw_stop(sheet, stop, boxes[key])
     for start, end in pairwise(key for key in keys if key != "predict"):
-        _draw_hop(
+        _draw_arrow(
             sheet, boxes[start], boxes[end], cargo, lost=end in lost or (start == "env" and start in lost)
         )
 
@@ -116,7 +116,7 @@ def _draw_stop(sheet: Sheet, stop: _Stop, box: Box) -> None:
         sheet.label(_NOTE_LEFT + 14, y, fault, FLAWED, align="left")
 
 
-def _draw_hop(sheet: Sheet, start: Box, end: Box, cargo: str, *, lost: bool) -> None:
+def _draw_arrow(sheet: Sheet, start: Box, end: Box, cargo: str, *, lost: bool) -> None:
     """An arrow down or up to the next box. It keeps to the left, so that its label stays out of the notes."""
     leaves, arrives = (start.bottom[1], end.top[1]) if start.y < end.y else (start.top[1], end.bottom[1])
     x, color = start.left[0] + 12, UNMASKED if lost else MASKED
@@ -129,17 +129,17 @@ def _draw_after_training(
     sheet: Sheet, stops: Mapping[str, _Stop], boxes: dict[str, Box], end: float, cargo: str
 ) -> None:
     *_, last, predict = boxes.values()
-    # Predict lies in the middle of its row, so this is just above the row's top.
-    rule = predict.y - (end - predict.y) - 10
-    sheet.line((4, rule), (WIDTH - 4, rule), dashed=True, width=0.7)
-    sheet.label(4, rule + 19, "after\ntraining", GREY, align="left")
+    # The box for predict is in the middle of its row, so the dividing line goes just above that row.
+    divider = predict.y - (end - predict.y) - 10
+    sheet.line((4, divider), (WIDTH - 4, divider), dashed=True, width=0.7)
+    sheet.label(4, divider + 19, "after\ntraining", GREY, align="left")
     if "loss" in stops:
         x = last.left[0] + 12
         sheet.arrow((x, last.bottom[1]), (x, predict.top[1]))
-        sheet.label(x + 8, rule - 12, "weights", GREY, align="left")
+        sheet.label(x + 8, divider - 12, "weights", GREY, align="left")
     source = "env + wrappers" if "wrappers" in stops else "env"
     again = sheet.box(predict.x, end + 38, _BOX_WIDTH, 28, source, MASKED, tint=0)
-    _draw_hop(sheet, again, predict, cargo, lost=stops["predict"].lost)
+    _draw_arrow(sheet, again, predict, cargo, lost=stops["predict"].lost)
 
 
 def _describe(stops: Mapping[str, _Stop], cargo: str) -> str:

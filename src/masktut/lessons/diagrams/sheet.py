@@ -15,11 +15,11 @@ from matplotlib.transforms import Affine2D
 from masktut.lessons.diagrams.diagram import INK, Diagram, inline_svg
 from masktut.lessons.studies.plots import MASKED, UNMASKED
 
-# On a phone the sheet shrinks to about 340 pixels, where SMALL text is still over 10.
+# On a phone the sheet shrinks to about 340 pixels wide, where SMALL text is still over 10 pixels high.
 WIDTH = 380
 SMALL, NORMAL = 12, 13
 LINE_HEIGHT = 15
-GREY = "#888888"  # the book's REFERENCE would vanish on a dark page
+GREY = "#888888"  # lighter than plots.REFERENCE, which would vanish on a dark page
 
 Point = tuple[float, float]
 

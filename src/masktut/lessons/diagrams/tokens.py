@@ -18,7 +18,7 @@ def token_tree() -> Diagram:
     sheet.label(120, 20, "each bit's probability\nunder the mask", GREY)
     sheet.label(_MASKED_X, 28, "masked", MASKED)
     sheet.label(_CONDITIONED_X, 28, "conditioned", VARIANT)
-    _grow(sheet, "", sheet.box(*_place(""), "start"), odds=1)
+    _draw_subtree(sheet, "", sheet.box(*_place(""), "start"), odds=1)
     return sheet.finish(
         "A tree of three bits, in which the valid strings are 000 and the four that start with 1. The first "
         "bit is 0 or 1, each with probability 1/2. After a 0 the mask forbids a 1 twice, so 000 follows with "
@@ -34,7 +34,7 @@ def _place(prefix: str) -> Box:
     return Box(x, 60 + 34 * (first + last) / 2, width, 24)
 
 
-def _grow(sheet: Sheet, prefix: str, parent: Box, odds: int) -> None:
+def _draw_subtree(sheet: Sheet, prefix: str, parent: Box, odds: int) -> None:
     """Draw all that follows a prefix, which the masked model writes once in ``odds`` times."""
     if prefix in _VALID:
         sheet.label(_MASKED_X, parent.y, f"1/{odds}", MASKED, bold=True)
@@ -51,7 +51,7 @@ def _grow(sheet: Sheet, prefix: str, parent: Box, odds: int) -> None:
         chance = "✗" if forbidden else "1" if len(allowed) == 1 else "½"
         sheet.label(fork + 11, child.y + (11 if bit == "1" else -11), chance, color)
         if not forbidden:
-            _grow(sheet, prefix + bit, child, odds * len(allowed))
+            _draw_subtree(sheet, prefix + bit, child, odds * len(allowed))
 
 
 def top_p_steps() -> Diagram:

@@ -12,8 +12,8 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 from masktut.taxi import action_mask
 
 
-class WholeBatch(VecEnv):
-    """A ``VecEnv`` with no single envs inside."""
+class BatchOnlyVecEnv(VecEnv):
+    """A ``VecEnv`` that holds its whole batch itself, with no single envs inside."""
 
     def step_async(self, actions: np.ndarray) -> None:
         self.actions = actions
@@ -35,15 +35,15 @@ class WholeBatch(VecEnv):
         """There is nothing to release."""
 
 
-class ArrayEnv(WholeBatch):
+class ArrayEnv(BatchOnlyVecEnv):
     """Adds seeds, a time limit and automatic resets, as ``DummyVecEnv`` has them, to a subclass's rules."""
 
     def __init__(
-        self, num_envs: int, observations: gym.Space, actions: gym.Space, limit: float = np.inf
+        self, num_envs: int, observations: gym.Space, actions: gym.Space, time_limit: float = np.inf
     ) -> None:
         super().__init__(num_envs, observations, actions)
-        self.rng, self.limit = np.random.default_rng(), limit
-        self.age = np.zeros(num_envs, dtype=int)
+        self.rng, self.time_limit = np.random.default_rng(), time_limit
+        self.episode_steps = np.zeros(num_envs, dtype=int)
 
     @abstractmethod
     def restart(self, rows: np.ndarray) -> None:
@@ -61,21 +61,21 @@ class ArrayEnv(WholeBatch):
         if self._seeds[0] is not None:
             self.rng = np.random.default_rng(self._seeds[0])
         self._reset_seeds()
-        self.age[:] = 0
+        self.episode_steps[:] = 0
         self.restart(np.arange(self.num_envs))
         return self.observe()
 
     def step_wait(self) -> VecEnvStepReturn:
         rewards, terminated = self.advance(np.asarray(self.actions))
-        self.age += 1
-        dones = terminated | (self.age >= self.limit)
+        self.episode_steps += 1
+        dones = terminated | (self.episode_steps >= self.time_limit)
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         if len(rows := np.flatnonzero(dones)):
             last = self.observe()
             for i in rows.tolist():
                 final = {key: part[i] for key, part in last.items()} if isinstance(last, dict) else last[i]
                 infos[i] = {"terminal_observation": final, "TimeLimit.truncated": not terminated[i]}
-            self.age[rows] = 0
+            self.episode_steps[rows] = 0
             self.restart(rows)
         return self.observe(), rewards.astype(np.float32), dones, infos
 
@@ -90,8 +90,8 @@ class Taxis(ArrayEnv):
         env: Any = gym.make("Taxi-v4")
         super().__init__(num_envs, env.observation_space, env.action_space, env.spec.max_episode_steps)
         table = np.array([[env.unwrapped.P[state][action][0] for action in range(6)] for state in range(500)])
-        _, self._following, rewards, ends = np.moveaxis(table.astype(int), -1, 0)
-        self._rewards, self._ends = rewards if penalty else rewards.clip(min=-1), ends == 1
+        _, self._next_states, rewards, ends = np.moveaxis(table.astype(int), -1, 0)
+        self._rewards, self._terminates = rewards if penalty else rewards.clip(min=-1), ends == 1
         self._starts = np.flatnonzero(env.unwrapped.initial_state_distrib)  # all equally likely
         self.states = np.zeros(num_envs, dtype=int)
 
@@ -100,15 +100,15 @@ class Taxis(ArrayEnv):
 
     def advance(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         played = self.states, actions
-        self.states = self._following[played]
-        return self._rewards[played], self._ends[played]
+        self.states = self._next_states[played]
+        return self._rewards[played], self._terminates[played]
 
     def observe(self) -> np.ndarray:
         return self.states.copy()
 
 
 class TaxisWithMask(Taxis):
-    """`Taxis`, with the observations that ``MaskInObservation`` gives, but a real mask in a final state."""
+    """`Taxis`, with observations as ``MaskInObservation`` gives them. A final state keeps its real mask."""
 
     def __init__(self, num_envs: int) -> None:
         super().__init__(num_envs)
@@ -124,14 +124,14 @@ class CartPoles(ArrayEnv):
 
     def __init__(self, num_envs: int) -> None:
         self.carts: Any = CartPoleVectorEnv(num_envs)
-        self.carts.reset(seed=0)  # only so that it has a state to overwrite
+        self.carts.reset(seed=0)  # creates the state that restart() overwrites
         spaces = self.carts.single_observation_space, self.carts.single_action_space
-        super().__init__(num_envs, *spaces, limit=self.carts.max_episode_steps)
+        super().__init__(num_envs, *spaces, time_limit=self.carts.max_episode_steps)
 
     def restart(self, rows: np.ndarray) -> None:
         self.carts.state[:, rows] = self.rng.uniform(self.carts.low, self.carts.high, (4, len(rows)))
         self.carts.steps[rows] = 0
-        self.carts.prev_done[rows] = False  # or it would spend the next step on a reset of its own
+        self.carts.prev_done[rows] = False  # otherwise Gymnasium would spend the next step on a reset
 
     def advance(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.carts.step(actions)[1:3]

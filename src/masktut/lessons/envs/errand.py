@@ -5,13 +5,15 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-ITEMS, SHOPS, IN_STOCK = 4, 3, 0.5
+ITEMS, SHOPS = 4, 3
+IN_STOCK = 0.5  # the chance that a shop has a given item
 WALK_ON = ITEMS  # the action after those that buy an item
 IN_A_SHOP = ITEMS  # the observation after those that name an item
 
-# Buy the item at the first shop that has it.
+# The best policy buys the item at the first shop that has it.
 BEST_RETURN = 1 - (1 - IN_STOCK) ** SHOPS
-# Whatever you buy, it is the right item one time in ITEMS. So buy something, unless no shop has anything.
+# With no memory, any purchase is the right item one time in ITEMS. So the best policy buys whatever it
+# can, and goes without only if no shop has anything.
 BEST_WITHOUT_MEMORY = (1 - (1 - IN_STOCK) ** (ITEMS * SHOPS)) / ITEMS
 
 

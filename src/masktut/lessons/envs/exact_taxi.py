@@ -20,13 +20,14 @@ class ExactTaxi:
             raise ValueError("the env has no time limit. Build it with gym.make.")
         self.horizon = env.spec.max_episode_steps
         self.starts = np.flatnonzero(taxi.initial_state_distrib)  # all equally likely
-        # (state, action, outcome): rain gives a move three outcomes, so shorter lists are padded.
+        # The axes are state, action, outcome and its four fields. In the rain a move has three outcomes,
+        # so an action with fewer is padded with outcomes of chance 0.
         table = np.zeros((500, 6, 3, 4))
         for state, action in np.ndindex(500, 6):
             outcomes = taxi.P[state][action]
             table[state, action, : len(outcomes)] = outcomes
-        self._chance, following, self._reward, self._ends = np.moveaxis(table, -1, 0)
-        self._following = following.astype(int)
+        self._chance, next_states, self._reward, self._terminates = np.moveaxis(table, -1, 0)
+        self._next_states = next_states.astype(int)
 
     def expected_return(self, policy: ArrayLike) -> float:
         """The mean over all starts. ``policy`` is an action per state, or ``(500, 6)`` probabilities."""
@@ -34,14 +35,14 @@ class ExactTaxi:
 
     def deliveries(self, policy: ArrayLike) -> float:
         """The expected number of starts, of 300, from which the passenger arrives in time."""
-        return float(self._evaluate(policy, self._ends).sum())
+        return float(self._evaluate(policy, self._terminates).sum())
 
     def optimal_q(self, mask: ArrayLike = True) -> np.ndarray:
         """The best return after each state and action, among policies that keep to ``mask``."""
         q = np.zeros((500, 6))
         for _ in range(self.horizon):
             values = np.where(mask, q, -np.inf).max(axis=1)
-            returns = self._reward + (1 - self._ends) * values[self._following]
+            returns = self._reward + (1 - self._terminates) * values[self._next_states]
             q = np.einsum("sao,sao->sa", self._chance, returns)
         return q
 
@@ -58,10 +59,10 @@ class ExactTaxi:
                 "policy must be 500 actions from 0 to 5, or (500, 6) probabilities that sum to 1."
             )
         chance = probs[..., None] * self._chance
-        paid, goes_on = (chance * reward).sum(axis=(1, 2)), chance * (1 - self._ends)
+        paid, goes_on = (chance * reward).sum(axis=(1, 2)), chance * (1 - self._terminates)
         # The chance of going from each state to each other. Most are 0, and a sparse matrix skips those.
         where = goes_on.nonzero()
-        moves = csr_array((goes_on[where], (where[0], self._following[where])), shape=(500, 500))
+        moves = csr_array((goes_on[where], (where[0], self._next_states[where])), shape=(500, 500))
         values = np.zeros(500)
         for _ in range(self.horizon):
             values = paid + moves @ values

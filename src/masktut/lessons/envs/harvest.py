@@ -31,7 +31,7 @@ class Harvest:
         self.nvec = (size * size, len(ORDERS))
         self.n_features = size * size + 1
         self._base = self.cell(BASE)
-        # What each order does in each cell, as tables (cell, order).
+        # Work out what each order does in each cell, as tables indexed by cell and order.
         places, orders = np.array(list(np.ndindex(size, size)))[:, None], np.arange(len(ORDERS))
         self._harvests = (orders == HARVEST) & (_distance(places, MINE) == 1)
         self._delivers = (orders == DELIVER) & (_distance(places, BASE) == 1)

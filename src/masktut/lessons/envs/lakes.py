@@ -9,8 +9,8 @@ from matplotlib.colors import to_rgba
 
 from masktut.lessons.studies import plots
 
-# Left, down, right and up, in columns and rows.
-_WAYS = np.array([(-1, 0), (0, 1), (1, 0), (0, -1)])
+# The (column, row) step of each action: left, down, right and up.
+_DIRECTIONS = np.array([(-1, 0), (0, 1), (1, 0), (0, -1)])
 
 
 class Lake:
@@ -19,8 +19,8 @@ class Lake:
     Attributes:
         following: ``(tiles, 4, 3)``: the three equally likely tiles after each action. A hole or the goal
             leads to itself.
-        hole: A flag per tile.
-        goal: Likewise.
+        hole: Whether each tile is a hole.
+        goal: Whether each tile is the goal.
     """
 
     def __init__(self, env: gym.Env) -> None:
@@ -38,7 +38,7 @@ class Lake:
         """The chances of a fall and of arriving, within ``steps``. The default stands for no limit.
 
         Actions are drawn in proportion to ``weights``, ``(tiles, 4)``, so a mask gives uniform play under it.
-        A row of zeros allows all.
+        A row of zeros allows every action.
         """
         weights = weights + ~weights.any(axis=1, keepdims=True)
         policy = weights / weights.sum(axis=1, keepdims=True)
@@ -62,9 +62,9 @@ class Lake:
         ax.imshow(colors.reshape(*self.shape, 4))
         rows, columns = np.unravel_index(np.arange(len(ice)), self.shape)
         for tile, action in np.argwhere(mask & ice[:, None]):
-            way = 0.42 * _WAYS[action]
-            look: dict[str, Any] = {"head_width": 0.2, "head_length": 0.17, "length_includes_head": True}
-            ax.arrow(columns[tile], rows[tile], *way, color=plots.MASKED, linewidth=0.8, **look)
+            direction = 0.42 * _DIRECTIONS[action]
+            style: dict[str, Any] = {"head_width": 0.2, "head_length": 0.17, "length_includes_head": True}
+            ax.arrow(columns[tile], rows[tile], *direction, color=plots.MASKED, linewidth=0.8, **style)
         ax.plot(columns[stuck], rows[stuck], "x", color=plots.UNMASKED)
         ax.plot(columns[self.goal], rows[self.goal], "*", color=plots.VARIANT, markersize=16)
         ax.hlines(np.arange(self.shape[0]) - 0.5, -0.5, self.shape[1] - 0.5, color="white")

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
-from masktut.lessons.envs.array_envs import WholeBatch
+from masktut.lessons.envs.array_envs import BatchOnlyVecEnv
 
 WORTH = np.arange(1.0, 7.0)
 IN_STOCK = np.array([1, 0.35, 0.35, 0.35, 0.35, 0.35])  # the chance for each item, drawn anew each step
@@ -57,7 +57,7 @@ class Market(gym.Env):
         return self.stock.astype(np.float32)
 
 
-class BatchedMarket(WholeBatch):
+class BatchedMarket(BatchOnlyVecEnv):
     """Many markets in one array, in the style of procgen: Dict observations, no infos, no single envs."""
 
     def __init__(self, num_envs: int) -> None:

@@ -13,7 +13,7 @@ COUNT, ITEMS = 5, 20
 class Picks(gym.Env):
     """One step: pick ``count`` of ``items`` items, and earn their values, which are the observation.
 
-    Each value is drawn evenly from 0 to 1. An item that is picked again earns nothing more, and sets
+    Each value is drawn uniformly from 0 to 1. An item that is picked again earns nothing more, and sets
     ``info["illegal"]``.
     """
 

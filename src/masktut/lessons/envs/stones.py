@@ -11,7 +11,7 @@ JUMPS = 8
 TURNS = 20
 LENGTHS = np.arange(1, JUMPS + 1)
 
-# In metres. A long jump cannot climb as far as a short one, and the longest must go downhill.
+# Heights are in metres. A long jump cannot climb as far as a short one, and the longest must go downhill.
 TALLEST = 2.0
 MAX_DROP = 0.8
 MAX_RISE = np.linspace(0.8, -0.25, JUMPS)
@@ -51,7 +51,8 @@ class SteppingStones(gym.Env[np.ndarray, np.int64]):
             dead_ends = np.flatnonzero(~self._legal.any(axis=1))
             if not len(dead_ends):
                 break
-            # Redraw a random stone of each dead end's view, or its own: no single choice always mends it.
+            # A stone with no legal jump is a dead end. Redraw the height of that stone or of one in its view,
+            # picked at random, because no fixed choice among them always opens a jump.
             redrawn = dead_ends + self.np_random.integers(JUMPS + 1, size=len(dead_ends))
             self.heights[redrawn] = self.np_random.uniform(0, TALLEST, len(redrawn))
         self._stone = self._turn = 0

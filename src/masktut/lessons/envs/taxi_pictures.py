@@ -13,7 +13,7 @@ from PIL import Image, ImageDraw, ImageFont
 from masktut.lessons.studies import plots
 
 ACTIONS = ("south", "north", "east", "west", "pick up", "drop off")
-_MOVES = ((0, 1), (0, -1), (1, 0), (-1, 0))  # (x, y) of the first four
+_MOVES = ((0, 1), (0, -1), (1, 0), (-1, 0))  # the (x, y) step of each of the first four actions
 _STOPS = {"R": "#CD645D", "G": "#97B86C", "Y": "#E5C25A", "B": "#7394C7"}  # in Gymnasium's order and colours
 _MAX_STEPS = 30  # where an animation stops, if the passenger has not arrived
 
@@ -21,10 +21,10 @@ _MAX_STEPS = 30  # where an animation stops, if the passenger has not arrived
 def drive(
     choose: Callable[[int, np.ndarray], Any], name: str, color: str, *, seed: int = 0
 ) -> list[np.ndarray]:
-    """Frames of one episode, with a caption and a key, in which ``choose(state, mask)`` picks the actions."""
+    """Frames of one episode, with a caption and a legend. ``choose(state, mask)`` picks the actions."""
     with gym.make("Taxi-v4", render_mode="rgb_array") as env:
         state, info = env.reset(seed=seed)
-        key = _key(passenger=state // 4 % 5, destination=state % 4)
+        legend = _legend(passenger=state // 4 % 5, destination=state % 4)
         frames = [plots.captioned(np.asarray(env.render()), name, color)]
         total = 0.0
         for _ in range(_MAX_STEPS):
@@ -36,10 +36,10 @@ def drive(
             frames.append(plots.captioned(np.asarray(env.render()), caption, color))
             if terminated:
                 break
-    return [np.vstack([frame, key]) for frame in frames]
+    return [np.vstack([frame, legend]) for frame in frames]
 
 
-def _key(passenger: int, destination: int) -> np.ndarray:
+def _legend(passenger: int, destination: int) -> np.ndarray:
     """A strip that names the trip's two stops. Gymnasium's own marks differ from version to version."""
     strip = Image.new("RGB", (plots.FRAME_WIDTH, 30), "white")
     pen, font = ImageDraw.Draw(strip), ImageFont.truetype(findfont("DejaVu Sans"), 15)

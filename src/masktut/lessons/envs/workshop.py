@@ -14,7 +14,7 @@ from masktut.lessons.envs.array_envs import ArrayEnv
 from masktut.lessons.studies import plots
 
 JOBS, MACHINES = 8, 5
-_SUITS = 0.35  # the chance that a machine can do a job
+_CHANCE_CAN_DO = 0.35  # the chance that a machine can do a job
 _TEST_SHIFTS = 500
 _FIRST_TEST_SEED = 10_000  # far from the seeds that training gives its envs
 
@@ -71,17 +71,17 @@ class Workshops(ArrayEnv):
 
 
 def _draw_tables(rng: np.random.Generator, count: int) -> np.ndarray:
-    suits = rng.random((count, JOBS, MACHINES)) < _SUITS
-    # Every machine suits some job, so that no shift is over before it starts.
-    suits[np.arange(count)[:, None], rng.integers(JOBS, size=(count, MACHINES)), np.arange(MACHINES)] = True
-    return (suits * rng.integers(1, 10, suits.shape) / 10).astype(np.float32)
+    can_do = rng.random((count, JOBS, MACHINES)) < _CHANCE_CAN_DO
+    # Every machine can do some job, so that no shift is over before it starts.
+    can_do[np.arange(count)[:, None], rng.integers(JOBS, size=(count, MACHINES)), np.arange(MACHINES)] = True
+    return (can_do * rng.integers(1, 10, can_do.shape) / 10).astype(np.float32)
 
 
 class Score(NamedTuple):
     """How a policy did on the test shifts."""
 
-    pay: float  # the mean for a shift
-    illegal: float  # the share of its actions
+    pay: float  # the mean pay for a shift
+    illegal: float  # the share of its actions that were illegal
 
 
 def best_pay(pay: np.ndarray) -> float:
@@ -97,7 +97,7 @@ def optimum() -> float:
 
 def score(make_env: Callable[[], gym.Env], act: Callable[[np.ndarray], Any]) -> Score:
     """Play the same test shifts every time, side by side. ``act`` maps a batch of tables to their actions."""
-    envs = _made(make_env)
+    envs = _test_envs(make_env)
     playing = [(env, env.reset(seed=_FIRST_TEST_SEED + i)[0]) for i, env in enumerate(envs)]
     pay, illegal = 0.0, []
     # A policy that keeps choosing a used machine would never finish; any other needs one turn per machine.
@@ -117,7 +117,7 @@ def score(make_env: Callable[[], gym.Env], act: Callable[[np.ndarray], Any]) -> 
 
 
 @lru_cache(maxsize=1)
-def _made(make_env: Callable[[], gym.Env]) -> list[gym.Env]:
+def _test_envs(make_env: Callable[[], gym.Env]) -> list[gym.Env]:
     # A learning curve scores again and again, and building an env takes longer than playing a shift.
     return [make_env() for _ in range(_TEST_SHIFTS)]
 

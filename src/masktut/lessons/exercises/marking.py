@@ -118,6 +118,6 @@ def _shown(value: Any) -> str:
 
 def _has_a_gradient(result: Any, argument: torch.Tensor, value: np.ndarray) -> bool:
     if not getattr(result, "requires_grad", False):
-        return not value.any()  # a special case may return a plain 0
+        return not value.any()  # a constant 0, returned for a special case, needs no gradient
     (gradient,) = torch.autograd.grad(result.sum(), argument, retain_graph=True, allow_unused=True)
     return gradient is not None and bool(gradient.isfinite().all())

@@ -8,9 +8,10 @@ import numpy as np
 
 from masktut.lessons.envs.array_envs import ArrayEnv
 
-AGENT, OPPONENT = 0, 1  # their planes
+AGENT, OPPONENT = 0, 1  # the plane of a board that holds each player's tokens
 
-# (boards as it sees them, their masks, the numbers of their games, rng) -> a move for each
+# An opponent gets the boards as it sees them, their masks, the numbers of their games and a random
+# generator. It returns a move for each board.
 BatchedOpponent = Callable[[np.ndarray, np.ndarray, np.ndarray, np.random.Generator], np.ndarray]
 
 
@@ -36,27 +37,27 @@ class BoardGames(ArrayEnv):
 
     def restart(self, rows: np.ndarray) -> None:
         self.boards[rows] = 0
-        second = rows[self.rng.random(len(rows)) < 0.5]
-        self.place(second, self.reply(second), OPPONENT)
+        opponent_starts = rows[self.rng.random(len(rows)) < 0.5]
+        self.place(opponent_starts, self.reply(opponent_starts), OPPONENT)
 
     def advance(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         rewards = self.place(np.arange(self.num_envs), actions, AGENT).astype(float)
-        going = np.flatnonzero((rewards == 0) & self.masks().any(axis=1))
-        rewards[going] -= self.place(going, self.reply(going), OPPONENT)
+        unfinished = np.flatnonzero((rewards == 0) & self.masks().any(axis=1))
+        rewards[unfinished] -= self.place(unfinished, self.reply(unfinished), OPPONENT)
         return rewards, (rewards != 0) | ~self.masks().any(axis=1)
 
     def observe(self) -> dict[str, np.ndarray]:
-        # A finished game's mask is left as its open moves. PettingZoo may empty it, but nobody acts on it.
+        # A finished game's mask still shows the open moves. PettingZoo's may be empty, but neither is used.
         return {"observation": self.boards.copy(), "action_mask": self.masks().astype(np.int8)}
 
     def reply(self, games: np.ndarray) -> np.ndarray:
         """The opponent's move in each of these games."""
         masks = self.masks()[games]
         if self.opponent is None or len(games) == 0:
-            return self.appeal(games, masks).argmax(axis=1)
+            return self.preferences(games, masks).argmax(axis=1)
         # With the planes swapped, the opponent sees its own tokens first, as the agent does.
         return self.opponent(self.boards[games][..., ::-1].copy(), masks, games, self.rng)
 
-    def appeal(self, games: np.ndarray, masks: np.ndarray) -> np.ndarray:
+    def preferences(self, games: np.ndarray, masks: np.ndarray) -> np.ndarray:
         """How much the default opponent likes each move: 0 if forbidden, or else from 1 to 2 at random."""
         return masks * (1 + self.rng.random(masks.shape))

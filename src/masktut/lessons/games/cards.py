@@ -1,4 +1,4 @@
-"""A tiny PettingZoo game, with a switch for each rule that trips a simple adapter."""
+"""A tiny PettingZoo game, with optional rules that break a simple adapter."""
 
 from typing import Any, ClassVar
 
@@ -36,12 +36,15 @@ class Cards(AECEnv):
         return self._cards
 
     def observe(self, agent: str) -> dict[str, np.ndarray]:
-        return {"observation": self.left.copy(), "action_mask": self.left * (agent == self.agent_selection)}
+        return {
+            "observation": self.remaining.copy(),
+            "action_mask": self.remaining * (agent == self.agent_selection),
+        }
 
     def reset(self, seed: int | None = None, options: Any = None) -> None:
         self.agents = self.possible_agents[:]
         self.agent_selection = self.agents[0]
-        self.left = np.ones(CARDS, dtype=np.int8)
+        self.remaining = np.ones(CARDS, dtype=np.int8)
         self.scores, self.rewards, self._cumulative_rewards = (
             dict.fromkeys(self.agents, 0) for _ in range(3)
         )
@@ -53,14 +56,14 @@ class Cards(AECEnv):
         if self.terminations[mover]:
             self._was_dead_step(action)
             return
-        if not self.left[action]:
+        if not self.remaining[action]:
             raise ValueError(f"card {action} is gone. Keep to the mask.")
         (other,) = set(self.agents) - {mover}
         folds = self.fold and action == 0
         gains = {mover: int(action), other: int(folds)}
-        self.left[action] = 0
+        self.remaining[action] = 0
         self.scores = {agent: score + gains[agent] for agent, score in self.scores.items()}
-        over = bool(folds or not self.left.any())
+        over = bool(folds or not self.remaining.any())
         self.rewards = {
             agent: gains[agent] if self.pay_at_once else self.scores[agent] * over for agent in self.agents
         }

@@ -27,7 +27,7 @@ _LINES = np.array(
         if row + 3 * down < ROWS and 0 <= column + 3 * right < COLUMNS
     ]
 )
-# A set of cells as one integer, with a bit for each cell.
+# Each cell has a bit of its own, so that a set of cells fits in one integer.
 _CELL_BITS = 2 ** np.arange(ROWS * COLUMNS, dtype=np.int64)
 _LINE_BITS = _CELL_BITS[_LINES].sum(axis=1)
 
@@ -40,6 +40,7 @@ def landing_rows(boards: np.ndarray) -> np.ndarray:
 def winning_moves(boards: np.ndarray, plane: int = 0) -> np.ndarray:
     """For a batch of boards, whether a token in each column gives the owner of ``plane`` four in a line."""
     held = boards[..., plane].reshape(-1, ROWS * COLUMNS).astype(np.int64) @ _CELL_BITS
+    # A line that lacks exactly one cell is completed by that cell. It wins if a token would land there.
     missing = _LINE_BITS & ~held[:, None]
     completing = np.bitwise_or.reduce(missing * (np.bitwise_count(missing) == 1), axis=1)
     rows = landing_rows(boards)
@@ -72,7 +73,7 @@ def careful_player(observation: Observation, rng: np.random.Generator) -> int:
 
 
 def wary_player(observation: Observation, rng: np.random.Generator) -> int:
-    """`careful_player`, but its other moves favour the centre, and avoid giving the other a win on top."""
+    """`careful_player`, but its other moves favour the centre, and avoid letting the other win next."""
     board = observation["observation"]
     for plane in (0, 1):
         if len(columns := winning_columns(board, plane)):

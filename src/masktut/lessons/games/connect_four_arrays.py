@@ -24,10 +24,10 @@ class ConnectFours(BoardGames):
         self.boards[games, rows, moves, plane] = 1
         return winning_moves(boards, plane)[played]
 
-    def appeal(self, games: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        appeal = super().appeal(games, masks)
+    def preferences(self, games: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        preferences = super().preferences(games, masks)
         if self.careful:
             # A win outranks a block, and a block outranks chance. Among equals, argmax takes the leftmost.
-            appeal[winning_moves(self.boards[games], AGENT)] = 3
-            appeal[winning_moves(self.boards[games], OPPONENT)] = 4
-        return appeal
+            preferences[winning_moves(self.boards[games], AGENT)] = 3
+            preferences[winning_moves(self.boards[games], OPPONENT)] = 4
+        return preferences

@@ -56,8 +56,8 @@ def exact_scores(chances: np.ndarray) -> Scores:
     free = _free(_tree().boards)
     if chances.shape != free.shape or chances[~free].any() or not np.allclose(chances.sum(axis=1), 1):
         raise ValueError(f"chances must have shape {free.shape}, sum to 1 in each row and keep to the masks.")
-    player = _following(chances)
-    opponents = _following(random_chances()), _following(perfect_chances()), _best
+    player = _playing_by(chances)
+    opponents = _playing_by(random_chances()), _playing_by(perfect_chances()), _best
     return Scores(*(float(_solve(player, opponent)[0]) for opponent in opponents))
 
 
@@ -74,11 +74,12 @@ def perfect_chances() -> np.ndarray:
     return best / best.sum(axis=1, keepdims=True)
 
 
-# Given the numbers of some positions and what each move is worth to the mover, what the positions are worth.
-_Choice = Callable[[np.ndarray, np.ndarray], np.ndarray]
+# A strategy gets the numbers of some positions, and what each move is worth to the player who moves there.
+# It returns what each position is worth to that player.
+_Strategy = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
-def _following(chances: np.ndarray) -> _Choice:
+def _playing_by(chances: np.ndarray) -> _Strategy:
     return lambda rows, worth: (chances[rows] * worth).sum(axis=1)
 
 
@@ -86,23 +87,23 @@ def _best(rows: np.ndarray, worth: np.ndarray) -> np.ndarray:
     return np.where(_free(_tree().boards[rows]), worth, -np.inf).max(axis=1)
 
 
-def _solve(player: _Choice, opponent: _Choice) -> tuple[float, np.ndarray]:
+def _solve(player: _Strategy, opponent: _Strategy) -> tuple[float, np.ndarray]:
     """The player's expected reward, and what each move is worth to it. Works back from the last move."""
-    boards, following, wins = _tree()
+    boards, next_positions, wins = _tree()
     marks = boards.sum(axis=(1, 2, 3))
     # What each position is worth to each side, if it is to move. The spare last entry is for a finished game.
     to_player, to_opponent = np.zeros((2, len(boards) + 1))
     for count in reversed(range(9)):
         rows = np.flatnonzero(marks == count)
-        to_player[rows] = player(rows, wins[rows] - to_opponent[following[rows]])
-        to_opponent[rows] = opponent(rows, wins[rows] - to_player[following[rows]])
-    return (to_player[0] - to_opponent[0]) / 2, wins - to_opponent[following]
+        to_player[rows] = player(rows, wins[rows] - to_opponent[next_positions[rows]])
+        to_opponent[rows] = opponent(rows, wins[rows] - to_player[next_positions[rows]])
+    return (to_player[0] - to_opponent[0]) / 2, wins - to_opponent[next_positions]
 
 
 class _Tree(NamedTuple):
-    boards: np.ndarray  # the empty one first
-    following: np.ndarray  # (position, move): the next position, or -1 if there is none
-    wins: np.ndarray  # (position, move)
+    boards: np.ndarray  # every position, starting with the empty board
+    next_positions: np.ndarray  # (position, move): the next position, or -1 if there is none
+    wins: np.ndarray  # (position, move): whether the move wins at once
 
 
 @cache
@@ -110,17 +111,17 @@ def _tree() -> _Tree:
     lines = [frozenset(line) for line in _LINES.tolist()]
     found: list[tuple[frozenset[int], frozenset[int]]] = [(frozenset(), frozenset())]
     numbers, rows = {found[0]: 0}, []
-    for own, other in found:  # which grows meanwhile
-        board, following, wins = np.zeros((9, 2), np.int8), [-1] * 9, [False] * 9
+    for own, other in found:  # the loop appends each new position, and so visits it too
+        board, next_positions, wins = np.zeros((9, 2), np.int8), [-1] * 9, [False] * 9
         board[list(own), 0] = board[list(other), 1] = 1
         for move in sorted(set(range(9)) - own - other):
             marked = own | {move}
             wins[move] = any(line <= marked for line in lines)
             if not wins[move] and len(marked | other) < 9:
-                following[move] = numbers.setdefault((other, marked), len(found))
-                if following[move] == len(found):
+                next_positions[move] = numbers.setdefault((other, marked), len(found))
+                if next_positions[move] == len(found):
                     found.append((other, marked))
-        rows.append((board.reshape(3, 3, 2), following, wins))
+        rows.append((board.reshape(3, 3, 2), next_positions, wins))
     return _Tree(*map(np.array, zip(*rows, strict=True)))
 
 

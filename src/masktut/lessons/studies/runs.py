@@ -13,14 +13,16 @@ from tqdm import tqdm
 
 Result = TypeVar("Result")
 
-# Global generators belong to the process, so back ends that use threads must take turns.
+# Threads share NumPy's and torch's global generators, so runs in the same process must take turns.
 _ONE_RUN_PER_PROCESS = threading.Lock()
-_starting: list[Iterator[None]] = []
+# The jobs of start_workers, which over_seeds waits for before it begins.
+_warm_up_jobs: list[Iterator[None]] = []
 
 
 def start_workers() -> None:
     """Have `over_seeds`'s workers load their libraries now, which takes seconds, while the lesson goes on."""
-    _starting.append(Parallel(n_jobs=-1, return_as="generator")(delayed(_load)() for _ in range(cpu_count())))
+    jobs = (delayed(_import_libraries)() for _ in range(cpu_count()))
+    _warm_up_jobs.append(Parallel(n_jobs=-1, return_as="generator")(jobs))
 
 
 def over_seeds(
@@ -34,14 +36,14 @@ def over_seeds(
 
     Args:
         run: One experiment.
-        arms: The settings of each arm, by its name.
+        arms: The settings of each variant to compare, by its name.
         seeds: The seeds, which all arms share.
 
     Returns:
         For each arm, its results in the order of ``seeds``.
     """
-    while _starting:
-        list(_starting.pop())
+    while _warm_up_jobs:
+        list(_warm_up_jobs.pop())
     seeds = list(seeds)
     jobs = [delayed(_run_seeded)(run, seed, settings) for settings in arms.values() for seed in seeds]
     finished = Parallel(n_jobs=-1, batch_size=1, return_as="generator")(jobs)
@@ -49,8 +51,8 @@ def over_seeds(
     return {name: results[i * len(seeds) : (i + 1) * len(seeds)] for i, name in enumerate(arms)}
 
 
-def of(runs: Iterable[Mapping[str, Any]], key: str) -> np.ndarray:
-    """One entry of each run's result."""
+def values_of(runs: Iterable[Mapping[str, Any]], key: str) -> np.ndarray:
+    """The value that each run's result holds under ``key``, as one array."""
     return np.array([run[key] for run in runs])
 
 
@@ -66,7 +68,7 @@ def progress(items: Iterable[Any] | None = None, *, total: int | None = None, un
     return tqdm(items, total=total, unit=unit, file=sys.stdout, bar_format=layout, mininterval=1)
 
 
-def _load() -> None:
+def _import_libraries() -> None:
     import_module("masktut.sb3.policy")
     torch.optim.Adam([torch.zeros(1)])  # the first optimiser imports much more of torch
 

@@ -1,4 +1,10 @@
-"""Things to play with. They are plain HTML, CSS and JavaScript, so they need no kernel and no network."""
+"""Things to play with. They are plain HTML, CSS and JavaScript, so they need no kernel and no network.
+
+- ``interactive``: Taxi to drive, a mask to build, a softmax to explore and a lake to paint.
+- ``games``: Connect Four against a trained agent.
+- ``questions``: multiple-choice quizzes.
+- ``embedding``: turn the HTML files in this folder into a notebook's output.
+"""
 
 from masktut.lessons.widgets.games import connect_four_game
 from masktut.lessons.widgets.interactive import lake_painter, mask_builder, softmax_explorer, taxi_driver

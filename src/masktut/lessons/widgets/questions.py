@@ -76,7 +76,7 @@ def _choice_html(number: int, choice: Choice) -> str:
     kind, sign, verdict = ("right", "✓", "Right.") if choice.is_right else ("wrong", "✗", "Not quite.")
     # Without the last attribute, JupyterLab takes the arrow keys to move between cells.
     radio = f'<input type="radio" name="question-{number}" data-lm-suppress-shortcuts>'
-    # The hidden attribute keeps the secret even where a viewer strips the style.
+    # The hidden attribute keeps the explanation out of sight even in a viewer that strips the style.
     return (
         f'<div class="choice {kind}">'
         f"<label>{radio}<span>{_text_html(choice.text)}</span></label>"
