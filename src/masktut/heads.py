@@ -61,12 +61,12 @@ class Heads:
                 f"got {reprlib.repr(actions)}, but {self.name} needs numbers of shape {self.shape} for each "
                 f"env, and there are {rows}. If this is what predict() returned, take its item [0]."
             )
-        given = given.reshape(rows, -1) - np.ravel(start)
+        given = (given.reshape(rows, *self.shape) - start).reshape(rows, -1)
         # Move each choice into its head, so that it can be looked up. One that had to move is not allowed.
         # fmax and fmin, unlike clip, turn NaN into a number.
         choices = np.fmin(np.fmax(given, 0), self.sizes - 1).astype(np.intp)
         allowed = masks[np.arange(rows)[:, None], self.starts + choices] & (choices == given)
-        return None if allowed.all() else int(allowed.all(axis=1).argmin())
+        return None if np.count_nonzero(allowed) == allowed.size else int(allowed.all(axis=1).argmin())
 
 
 def heads_of(space: SpaceLike) -> Heads:
@@ -107,7 +107,7 @@ def apply_on_empty(heads: Heads, mask: np.ndarray, on_empty: OnEmpty, *, row: st
     ``row`` is what the error calls an item of the batch.
     """
     allow_any = heads.allow_any(mask)
-    if allow_any.all():
+    if np.count_nonzero(allow_any) == allow_any.size:  # all(), but faster on a few flags
         return mask
     if on_empty == "first":
         mask = mask.copy()

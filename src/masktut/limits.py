@@ -12,6 +12,7 @@ from masktut.errors import MaskError
 MAX_DEPTH, MAX_HEADS, MAX_FLAGS = 32, 2**22, 2**31
 NESTED_SPACES = (spaces.Dict, spaces.Tuple, spaces.OneOf, spaces.Sequence, spaces.Graph)
 _NESTED = (list, tuple, deque, range, dict, *NESTED_SPACES)
+_NUMBERS = {bool, int, float}
 
 
 def check_nesting(value: Any, name: str, most: int = MAX_FLAGS) -> None:
@@ -19,20 +20,21 @@ def check_nesting(value: Any, name: str, most: int = MAX_FLAGS) -> None:
     # Go down one level at a time. One list can occur billions of times in a level, as in [x, x] nested 31
     # deep, so a level holds each container once, by its id, with the number of times that it occurs.
     level = {id(value): (value, 1)} if isinstance(value, _NESTED) else {}
-    for _ in range(MAX_DEPTH):
-        if not level:
-            return
-        contents = [(parts_of(container, most), times) for container, times in level.values()]
-        if sum(len(parts) * times for parts, times in contents) > most:
-            raise MaskError(f"{name} is past the limit of {most:,} items. Does it contain itself?")
-        level = {}
-        for parts, times in contents:
-            kinds = () if isinstance(parts, range) else set(map(type, parts))
-            if nested := {kind for kind in kinds if issubclass(kind, _NESTED)}:
-                for part in (part for part in parts if type(part) in nested):
+    depth = 0
+    while level:
+        if depth == MAX_DEPTH:
+            raise MaskError(f"{name} is nested past the limit of {MAX_DEPTH} levels. Does it contain itself?")
+        containers, level, items, depth = level.values(), {}, 0, depth + 1
+        for container, times in containers:
+            parts = parts_of(container, most)
+            items += len(parts) * times
+            if items > most:
+                raise MaskError(f"{name} is past the limit of {most:,} items. Does it contain itself?")
+            if isinstance(parts, range) or set(map(type, parts)) <= _NUMBERS:
+                continue
+            for part in parts:
+                if isinstance(part, _NESTED):
                     level[id(part)] = part, times + level.get(id(part), (part, 0))[1]
-    if level:
-        raise MaskError(f"{name} is nested past the limit of {MAX_DEPTH} levels. Does it contain itself?")
 
 
 def parts_of(container: Any, most: int = MAX_FLAGS) -> Collection[Any]:

@@ -10,7 +10,7 @@ from torch import Tensor
 from masktut.distributions.compiling import never_compiled, refuse_tracing
 from masktut.distributions.segments import Segments, segments_of
 from masktut.errors import MaskError, OnEmpty, check_options
-from masktut.heads import Heads, SpaceLike, heads_of
+from masktut.heads import Heads, SpaceLike, heads_of, start_of
 from masktut.limits import check_nesting
 from masktut.masks.arrays import refuse_masked_arrays
 from masktut.masks.layouts import read_mask
@@ -25,7 +25,7 @@ def read_inputs(
     refuse_tracing()
     check_options(on_empty)
     heads = nvec if isinstance(nvec, Heads) else heads_of(nvec)
-    if hasattr(nvec, "start") and isinstance(nvec, Space) and np.any(nvec.start):
+    if isinstance(nvec, Space) and np.any(start_of(nvec)):
         raise ValueError(
             f"{nvec} does not start at 0, but choices here do. Pass its sizes, and add start yourself."
         )
@@ -55,12 +55,10 @@ def _read_logits(heads: Heads, logits: Tensor) -> Tensor:
 
 
 def read_flags(heads: Heads, mask: Any, logits: Tensor) -> Tensor:
-    """The checked mask, as booleans on the logits' device. A copy, if a backward pass will read it."""
+    """The checked mask, as booleans on the logits' device. It is a copy, as the backward pass reads it."""
     if mask is None:
         return logits.new_ones(heads.width, dtype=torch.bool)
-    if isinstance(mask, Tensor) and _is_like(mask, logits):
-        return mask.clone() if logits.requires_grad else mask
-    # On a CPU, NumPy checks the values of other dtypes faster than torch does.
+    # A flat mask on a GPU is checked there. Any other goes through NumPy, unless it is boolean already.
     if isinstance(mask, Tensor) and (mask.dtype == torch.bool or not mask.is_cpu) and _is_flat(heads, mask):
         flags = mask.to(logits.device, torch.bool, copy=True)
     else:
@@ -71,17 +69,6 @@ def read_flags(heads: Heads, mask: Any, logits: Tensor) -> Tensor:
             "Give one mask, or one per row of logits."
         )
     return flags
-
-
-def _is_like(mask: Tensor, logits: Tensor) -> bool:
-    """The usual case in training, where there is nothing to convert."""
-    return (
-        mask.dtype == torch.bool
-        and mask.shape == logits.shape
-        and mask.is_cpu
-        and logits.is_cpu
-        and not mask.is_sparse
-    )
 
 
 def _is_flat(heads: Heads, mask: Tensor) -> bool:

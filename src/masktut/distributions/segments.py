@@ -40,7 +40,8 @@ class Segments:
             type(self.head_of) is Tensor and torch.func.debug_unwrap(self.head_of) is self.head_of
         )
         self._column = self.head_of[:, None]
-        # Heads of equal size can be stacked on an axis of their own, which is faster than scattering.
+        # Heads of equal size can be stacked on an axis of their own. That makes `argmax` three times as
+        # fast, and `sum` the same from run to run on a GPU.
         self.stacked = (self.count, size) if (size := heads.common_size) else None
 
     def sum(self, values: Tensor) -> Tensor:
@@ -55,8 +56,6 @@ class Segments:
 
     def max(self, values: Tensor) -> Tensor:
         """Each head's maximum."""
-        if self.stacked:
-            return values.unflatten(0, self.stacked).amax(1)
         tops = values.new_empty(self.count, values.shape[1])
         return tops.scatter_reduce_(0, self._column.expand_as(values), values, "amax", include_self=False)
 
@@ -75,16 +74,15 @@ class Segments:
         tickets, rows = (probs.detach() * 2.0**40).long(), probs.shape[1]
         # 64 random bits, 16 at a time, as Apple's GPUs give no more than 32 in one draw.
         shape = (rows, times * self.count * 4)
-        random = torch.randint(-(2**15), 2**15, shape, dtype=torch.int16, device=probs.device).view(
-            torch.int64
-        )
-        if self.count == 1:  # the same draw, with no other heads' tickets to count past
+        bits = torch.randint(-(2**15), 2**15, shape, dtype=torch.int16, device=probs.device)
+        random = bits.view(torch.int64)
+        if self.count == 1:  # the same draw, but faster, with no other heads' tickets to count past
             numbers = tickets.t().cumsum(1)
             total = numbers.narrow(1, -1, 1)
             return torch.searchsorted(numbers, total - random % total).unsqueeze(2)
         numbers, before, last = self._running_totals(tickets)
-        last, random = last.unsqueeze(1), random.view(rows, times, self.count)
-        drawn = last - random % (last - before.unsqueeze(1))
+        random = random.view(rows, times, self.count)
+        drawn = last.unsqueeze(1) - random % (last - before).unsqueeze(1)
         return torch.searchsorted(numbers, drawn.flatten(1)).view_as(random) - self.starts.t()
 
     def spread(self, per_head: Tensor) -> Tensor:

@@ -16,6 +16,7 @@ from masktut.errors import (
 )
 from masktut.heads import apply_on_empty, heads_of, start_of
 from masktut.masks.sources import (
+    INFO,
     KEY,
     METHOD,
     METHOD_NAME,
@@ -134,9 +135,12 @@ class MaskInObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
         return observation, reward, terminated, truncated, info
 
     def _find_mask(self, observation: Any, info: Any, after: str) -> np.ndarray:
+        # Finding and checking a mask takes as long as a step of Taxi, and the same few come again and again.
+        in_info = _contents(info[KEY]) if self._source == INFO and holds_mask(info) else None
+        if in_info in self._known_masks:
+            return self._known_masks[in_info]
         for source in find_sources(self.env, self._mask_fn, observation, info):
             self._source, fetched = source.name, source.fetch()
-            # Checking a mask takes as long as a step of Taxi, and the same few come again and again.
             key = _contents(fetched if source.batched else fetched[0])
             if (mask := self._known_masks.get(key)) is None:
                 mask = apply_on_empty(self._heads, source.read(self._heads, fetched)[0], self._on_empty)

@@ -55,5 +55,7 @@ def read_each(heads: Heads, masks: Sequence[Any], *, row: str | None) -> np.ndar
 
 def broadcasts_to(shape: tuple[int, ...], target: tuple[int, ...]) -> bool:
     """Whether an array of ``shape`` broadcasts to ``target`` without enlarging it."""
-    pairs = zip(reversed(shape), reversed(target), strict=False)
-    return shape == target or (len(shape) <= len(target) and all(a in (1, b) for a, b in pairs))
+    spare = len(target) - len(shape)
+    return shape == target or (
+        spare >= 0 and all(a in (1, b) for a, b in zip(shape, target[spare:], strict=True))
+    )

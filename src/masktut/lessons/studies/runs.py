@@ -69,7 +69,7 @@ def progress(items: Iterable[Any] | None = None, *, total: int | None = None, un
 
 
 def _import_libraries() -> None:
-    import_module("masktut.sb3.policy")
+    import_module("masktut.sb3.masked_policy")
     torch.optim.Adam([torch.zeros(1)])  # the first optimiser imports much more of torch
 
 

@@ -186,7 +186,8 @@ class VecMaskWrapper(VecEnvWrapper):
         if method_name != METHOD_NAME:
             call = partial(self.venv.env_method, method_name, *args, **kwargs)
             return self._call_envs(f"env_method({method_name!r})", call, indices)
-        return list(self._checked_masks()[list(self._get_indices(indices))])
+        masks = self._copy_of_masks()
+        return [masks[i] for i in self._get_indices(indices)]
 
     def _copy_of_masks(self) -> np.ndarray:
         return self._checked_masks().copy()
