@@ -40,6 +40,7 @@ class DependentHeadsPolicy(PolicyBase, ActorCriticPolicy):
             ``(batch, nvec[k])`` flags for head k, and must depend on nothing else. Allow one choice in a
             head that goes unused: it then adds 0 to the log-probability and the entropy. If the rule
             allows nothing, you get an `EmptyMaskError`. A mask in ``observation["action_mask"]`` holds too.
+            An array there that is no mask for the space, such as a table of pairs, is the rule's to read.
         choice_dim: Likewise. The width of the layer in which the earlier choices meet the observation.
         on_forbidden: Likewise, and as for `SelfMaskingPolicy`.
         **kwargs: The stock policy's other ``policy_kwargs``.
