@@ -44,15 +44,15 @@ class Chess(gym.Env):
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
         self.game.reset()
-        return self._look(), {"action_mask": self.mask}
+        return self._observe(), {"action_mask": self.mask}
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         player, stand_in = self.game.agent_selection, self.np_random.choice(np.flatnonzero(self.mask))
         self.game.step(int(action if self.mask[action] else stand_in))
-        board, reward = self._look(), float(self.game.rewards[player])
+        board, reward = self._observe(), float(self.game.rewards[player])
         return board, reward, self.game.terminations[player], False, {"action_mask": self.mask}
 
-    def _look(self) -> np.ndarray:
+    def _observe(self) -> np.ndarray:
         view = self.game.observe(self.game.agent_selection)
         self.mask = view["action_mask"]
         return view["observation"]
