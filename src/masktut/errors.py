@@ -7,7 +7,7 @@ OnForbidden: TypeAlias = Literal["allow", "raise"]
 
 
 class MaskError(ValueError):
-    """A mask cannot be read. The message says what was found, what was expected and the likely cause."""
+    """A mask, or what it is for, cannot be used. The message says what was found, and how to mend it."""
 
 
 class EmptyMaskError(MaskError):
@@ -27,7 +27,7 @@ class MaskWarning(UserWarning):
 
 
 def check_options(on_empty: str = "raise", on_forbidden: str = "raise") -> None:
-    """Refuse a misspelt option now, and not on the first mask that needs it."""
+    """Raise for a misspelt option, so that the mistake shows before any mask needs the option."""
     if on_empty not in ("first", "raise"):
         raise ValueError(f'on_empty is {on_empty!r}, but must be "first" or "raise".')
     if on_forbidden not in ("allow", "raise"):
@@ -35,6 +35,6 @@ def check_options(on_empty: str = "raise", on_forbidden: str = "raise") -> None:
 
 
 def check_function(value: object, name: str, expected: str) -> None:
-    """Refuse an argument that is given but cannot be called now, and not at the first step."""
+    """Raise if an argument is neither None nor callable, so that the mistake shows before the first step."""
     if value is not None and not callable(value):
         raise TypeError(f"{name} is of type {type(value).__name__}, but must be a function {expected}.")

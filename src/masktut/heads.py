@@ -49,12 +49,12 @@ class Heads:
         """The head that owns a position on the flat mask."""
         return int(np.searchsorted(self.starts, position, side="right")) - 1
 
-    def allow_any(self, mask: np.ndarray) -> np.ndarray:
+    def allows_any(self, mask: np.ndarray) -> np.ndarray:
         """Whether each head of a flat mask allows any choice: ``(*batch, heads)``."""
         return np.logical_or.reduceat(mask, self.starts, axis=-1)
 
     def first_forbidden(self, masks: np.ndarray, actions: ArrayLike, start: Any = 0) -> int | None:
-        """The first row of a batch whose mask forbids its action, or None. ``start`` is the space's."""
+        """The first row whose mask forbids its action, or None. The action ``start`` means choice 0."""
         given, rows = np.asarray(actions), len(masks)
         if given.size != rows * len(self.sizes) or given.dtype.kind not in "biuf":
             raise ForbiddenActionError(
@@ -62,8 +62,8 @@ class Heads:
                 f"env, and there are {rows}. If this is what predict() returned, take its item [0]."
             )
         given = (given.reshape(rows, *self.shape) - start).reshape(rows, -1)
-        # Move each choice into its head, so that it can be looked up. One that had to move is not allowed.
-        # fmax and fmin, unlike clip, turn NaN into a number.
+        # Clamp each choice to its head's range, so that it is safe as an index. A choice that this changes is
+        # invalid. fmax and fmin, unlike clip, turn NaN into a number.
         choices = np.fmin(np.fmax(given, 0), self.sizes - 1).astype(np.intp)
         allowed = masks[np.arange(rows)[:, None], self.starts + choices] & (choices == given)
         return None if np.count_nonzero(allowed) == allowed.size else int(allowed.all(axis=1).argmin())
@@ -101,30 +101,33 @@ def start_of(space: Space) -> Any:
     return getattr(space, "start", 0)
 
 
-def apply_on_empty(heads: Heads, mask: np.ndarray, on_empty: OnEmpty, *, row: str = "row") -> np.ndarray:
+def apply_on_empty(heads: Heads, mask: np.ndarray, on_empty: OnEmpty, *, noun: str = "row") -> np.ndarray:
     """Raise for a head that allows nothing, or return a new mask that allows its first choice.
 
-    ``row`` is what the error calls an item of the batch.
+    ``noun`` is what the error calls an item of the batch.
     """
-    allow_any = heads.allow_any(mask)
-    if np.count_nonzero(allow_any) == allow_any.size:  # all(), but faster on a few flags
+    filled = heads.allows_any(mask)
+    if np.count_nonzero(filled) == filled.size:  # all(), but faster on a few flags
         return mask
     if on_empty == "first":
         mask = mask.copy()
-        mask[..., heads.starts] |= ~allow_any
+        mask[..., heads.starts] |= ~filled
         return mask
-    *batch, head = (int(i) for i in np.unravel_index(allow_any.argmin(), allow_any.shape))
-    place = f" of {row} {batch[0] if len(batch) == 1 else tuple(batch)}" if batch else ""
-    # In these two cases the env is sound, and on_empty="first" would only hide the mistake.
+    *batch, head = (int(i) for i in np.unravel_index(filled.argmin(), filled.shape))
+    place = f" of {noun} {batch[0] if len(batch) == 1 else tuple(batch)}" if batch else ""
+    # Name two causes that lie outside the env, since on_empty="first" would only hide them.
     causes = ""
-    if batch and row == "row":
+    if batch and noun == "row":
         causes += (
-            " If the masks are from a Gymnasium vector env, the row may be a final state, or have been "
-            "zeroed because a reset_mask left it out: wrap each env in MaskInObservation, and read the mask "
-            "there. Otherwise the env is at fault."
+            " A Gymnasium vector env can give a mask of zeros for an env whose episode has just ended, or "
+            "that a partial reset skipped. If yours is from one, wrap each env in MaskInObservation, and "
+            "read the mask there."
         )
     if heads.binary:
-        causes += " Two stacked frames of a flag per bit look like this too: stack them without the mask."
+        causes += (
+            " If you stack two frames, a mask with one flag per bit doubles in length, and is misread as "
+            "pairs of off and on. Leave the mask out of the stack."
+        )
     raise EmptyMaskError(
         f"the mask allows nothing in {heads.label(head)}{place}, but {heads.name} needs a choice in every "
         f'head.{causes} Allow a "do nothing" choice, end the episode, or pass on_empty="first" to take the '

@@ -29,7 +29,7 @@ def check_nesting(value: Any, name: str, most: int = MAX_FLAGS) -> None:
             parts = parts_of(container, most)
             items += len(parts) * times
             if items > most:
-                raise MaskError(f"{name} is past the limit of {most:,} items. Does it contain itself?")
+                raise MaskError(f"{name} is past the limit of {most:,} items.")
             if isinstance(parts, range) or set(map(type, parts)) <= _NUMBERS:
                 continue
             for part in parts:

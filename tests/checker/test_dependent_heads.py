@@ -135,3 +135,17 @@ def test_a_rule_in_the_place_of_a_mask_fn():
 def test_options_that_do_not_go_with_a_rule(options):
     with pytest.raises(ValueError, match="head_mask gives every mask"):
         check_masks(Shop(), head_mask=only_new, **options)
+
+
+def test_an_own_mask_that_raises_is_a_warning():
+    def unfinished(env):
+        raise NotImplementedError
+
+    found = findings(ActionMasker(Shop(), unfinished), in_stock_and_new)
+    assert list(found) == ["unreadable-spare"]
+    assert "NotImplementedError" in found["unreadable-spare"]
+
+
+def test_an_observation_outside_its_space_is_a_finding():
+    env = gym.wrappers.TransformObservation(Shop(), lambda stock: {"stock": stock}, None)
+    assert list(findings(env, in_stock_and_new)) == ["bad-observation"]

@@ -457,3 +457,28 @@ def test_memory_does_not_grow_with_steps_times_choices():
     tracemalloc.stop()
     assert codes(report) == ["mask-varies", "never-allowed"]
     assert peak < 25e6
+
+
+class Fragile(gym.Env):
+    """Action 1 is illegal, and leaves a state in which nothing is allowed."""
+
+    observation_space, action_space = spaces.Discrete(2), spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        return 0, {"action_mask": np.array([1, 0])}
+
+    def step(self, action):
+        return int(action), -float(action), False, False, {"action_mask": np.array([1 - action, 0])}
+
+
+def test_the_state_after_a_forbidden_choice_is_not_blamed_on_the_env():
+    report = check_masks(MaskInObservation(Fragile()), steps=20, illegal=lambda _, reward, *rest: reward < 0)
+    assert [finding.code for finding in report.findings] == ["never-allowed"]
+
+
+def test_an_undeclared_mask_is_a_finding_with_a_mask_fn_too():
+    env = gym.wrappers.TransformObservation(
+        Fragile(), lambda state: {"observation": state, "action_mask": np.array([1, 0])}, None
+    )
+    report = check_masks(env, lambda obs: obs["action_mask"], steps=20)
+    assert report.findings[0].code == "bad-observation"

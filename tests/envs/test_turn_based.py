@@ -284,3 +284,18 @@ def test_a_game_may_declare_only_the_observation_and_return_a_dict_with_the_mask
     env = TurnBasedEnv(game)
     assert env.reset(seed=0)[0]["observation"] == (0, 1)
     assert PPO(SelfMaskingPolicy, env, n_steps=16, batch_size=16, device="cpu").learn(16).ep_info_buffer
+
+
+def test_a_pair_is_an_action_if_it_fits_the_space():
+    game = Scripted(actions=spaces.MultiDiscrete([[2, 2], [2, 2]]), mask=np.ones(8))
+    env = started(game)
+    env.step(((0, 1), (1, 0)))
+    assert game.moves[0].tolist() == [[0, 1], [1, 0]]
+    with pytest.raises(TypeError, match=r"like the \(action, state\) of predict"):
+        env.step((np.zeros((2, 2), int), None))
+
+
+def test_a_ragged_action_is_refused():
+    env = started(Scripted(actions=spaces.MultiDiscrete([2, 2]), mask=np.ones(4)))
+    with pytest.raises(MaskError, match="not one action"):
+        env.step([1, [0, 1]])

@@ -160,9 +160,9 @@ def test_a_space_changed_in_place_is_read_afresh():
 @pytest.mark.parametrize("batch", [list, np.array])
 def test_flat_rows_are_read_as_one_by_one(batch):
     rows = [np.array([1, 0, 1], dtype) for dtype in (bool, np.int8, np.float32)]
-    assert read_each(heads_of(3), batch(rows), row="env").tolist() == [[True, False, True]] * 3
+    assert read_each(heads_of(3), batch(rows), noun="env").tolist() == [[True, False, True]] * 3
     with pytest.raises(MaskError, match=r"env 3: mask holds 2"):
-        read_each(heads_of(3), batch([*rows, np.array([0, 2, 1])]), row="env")
+        read_each(heads_of(3), batch([*rows, np.array([0, 2, 1])]), noun="env")
 
 
 @pytest.mark.parametrize("shape", [(2, 4), (3, 2, 4), (8,), (3, 8)])

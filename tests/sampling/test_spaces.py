@@ -193,7 +193,7 @@ def test_masks_in_a_vector_envs_info_that_cannot_be_read():
     space = s.Dict(a=s.Discrete(3))
     with pytest.raises(MaskError, match="env 1 gave no mask"):
         sample(space, gathered(space, {"a": A}, None))
-    with pytest.raises(EmptyMaskError, match=r"row 1.*final state.*reset_mask.*MaskInObservation"):
+    with pytest.raises(EmptyMaskError, match=r"row 1.*just ended.*partial reset.*MaskInObservation"):
         sample(3, gathered(space["a"], A, None), on_empty="raise")
     space = s.Tuple([s.Discrete(3)] * 2)
     mask = gathered(space, (A, B), (C, C))

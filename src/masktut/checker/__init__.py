@@ -50,12 +50,12 @@ def check_masks(
         illegal: ``illegal(observation, reward, terminated, truncated, info)`` says whether the step that
             returned these was illegal. A step that raises was too. Given this, both directions are tested:
             allowed actions must be legal, and in the second half of the play each episode is cut short by
-            **one forbidden choice**, which must be illegal. One that is legal only beside certain choices of
-            another head, which make the env ignore it, is no finding if the play shows that often enough.
+            **one forbidden choice**, which must be illegal. With a flat mask, it is not reported if a choice
+            in another head makes the env ignore it. That takes five or more tries, all of them legal.
         head_mask: A rule for `DependentHeadsPolicy`, to check in place of the env's masks. Actions are drawn
             head by head. More paths are tried than are played, to find dead ends, and earlier states are
-            put to the rule again as one batch, as the update does. A head that is held to choice 0, or to
-            its usual single choice, counts as unused, so no forbidden choice is tried there.
+            put to the rule again as one batch, as the update does. A head with one allowed choice counts
+            as unused if that is 0, or the one that the rule most often forces. Nothing is tried there.
 
     Example:
         >>> check_masks(gym.make("Taxi-v4"))

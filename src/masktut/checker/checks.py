@@ -31,7 +31,7 @@ class Trial(NamedTuple):
     observation: Any
     head: int  # the one with the forbidden choice
     choices: np.ndarray  # of all heads
-    had_a_choice: np.ndarray  # for each head, whether its mask allowed more than one
+    may_excuse: np.ndarray  # for each head, whether its choice may be why the env ignored the forbidden one
     legal: bool
     message: str  # of the finding, should there be one
 
@@ -123,7 +123,7 @@ def check_not_mutated(
 
 def check_not_empty(log: Log, heads: Heads, mask: np.ndarray, when: str) -> None:
     """Every head allows something."""
-    filled = heads.allow_any(mask)
+    filled = heads.allows_any(mask)
     if not filled.all():
         head = heads.label(int(filled.argmin()))
         raise log.fatal("empty-head", f"{log.source} allows nothing in {head} {when}, in a running episode.")
@@ -166,15 +166,14 @@ def _legal_though_not_ignored(head: int, trials: list[Trial]) -> list[Trial]:
     """
     legal = np.array([trial.legal for trial in trials])
     unexplained = legal
-    if len(trials) > _ENOUGH_TRIALS and not legal.all():
+    if not legal.all():
         choices = np.array([trial.choices for trial in trials])
-        had_a_choice = np.array([trial.had_a_choice for trial in trials])
+        may_excuse = np.array([trial.may_excuse for trial in trials])
         for other in np.delete(np.arange(choices.shape[1]), head):
             chosen = choices[:, other]
+            # For each choice of the other head: were there enough trials with it, and none illegal?
             always_legal = (np.bincount(chosen, ~legal) == 0) & (np.bincount(chosen) >= _ENOUGH_TRIALS)
-            # A choice that was never made freely explains nothing: it may just come with the states in
-            # which the mask is wrong.
-            explains = always_legal & (np.bincount(chosen, had_a_choice[:, other]) > 0)
+            explains = always_legal & (np.bincount(chosen, may_excuse[:, other]) > 0)
             unexplained = min(unexplained, legal & ~explains[chosen], key=np.count_nonzero)
     return [trials[i] for i in np.flatnonzero(unexplained)]
 

@@ -13,7 +13,7 @@ from masktut.checker.report import Log
 from masktut.errors import EmptyMaskError, MaskError
 from masktut.heads import start_of
 from masktut.masks.dependent_heads import DEAD_END_FIX, HeadMask, next_head_mask
-from masktut.masks.sources import find_sources
+from masktut.masks.sources import Source, find_sources
 from masktut.sampling.spaces import sample
 
 # After this many states, they are put to the rule again together, and each gets this many more paths.
@@ -41,16 +41,21 @@ class DependentHeadsPlayer(Player):
         (self.path,), (mask,) = self.draw_paths([self.observation])
         self.states.append((self.log.step, self.observation, self.path, mask))
         self.times_forced += mask & np.repeat(self.count_allowed(mask) == 1, self.heads.sizes)
-        # The env's own mask may be a table of whole actions, which only the rule knows how to read.
         for source in find_sources(self.env, None, observation, info):
-            with contextlib.suppress(MaskError):
-                own = source.read(self.heads, source.fetch())[0]
-                self.check_not_wider(mask, own, f"{when}, but {source.name} does not")
+            self.check_not_wider(mask, source, when)
         return mask
 
-    def check_not_wider(self, mask: np.ndarray, own: np.ndarray, but: str) -> None:
-        if (extra := mask & ~own & np.repeat(self.heads.allow_any(own), self.heads.sizes)).any():
-            found = f"head_mask allows {self.name(int(extra.argmax()))} {but}."
+    def check_not_wider(self, mask: np.ndarray, source: Source, when: str) -> None:
+        """The rule allows nothing that the env's own mask forbids."""
+        try:
+            own = source.read(self.heads, source.fetch())[0]
+        except MaskError:  # it may be a table of whole actions, which only the rule knows how to read
+            return
+        except Exception as error:
+            self.log.add("unreadable-spare", f"{source.name} raised {checks.describe(error)} {when}.")
+            return
+        if (extra := mask & ~own & np.repeat(self.heads.allows_any(own), self.heads.sizes)).any():
+            found = f"head_mask allows {self.name(int(extra.argmax()))} {when}, but {source.name} does not."
             self.log.add(
                 "mask-fn-wider", found, "Forbid that in the rule, or put the mask in the observation."
             )
@@ -102,11 +107,14 @@ class DependentHeadsPlayer(Player):
     def batch(self, observations: Any) -> Any:
         space = self.env.observation_space
         empty: Any = create_empty_array(space, len(observations))
-        return concatenate(space, observations, empty)
+        try:
+            return concatenate(space, observations, empty)
+        except (TypeError, ValueError, LookupError) as error:
+            found = f"An observation does not fit its space, {space!s:.80}: {error!r}."
+            raise self.log.fatal("bad-observation", found, "Correct the observation_space.") from error
 
-    def heads_with_a_choice(self, mask: np.ndarray) -> np.ndarray:
-        # None. A flat mask may have to forbid a choice that is legal beside some choices of another head.
-        # A rule sees the earlier choices, so it has no such need.
+    def heads_that_may_excuse(self, mask: np.ndarray) -> np.ndarray:
+        # Excuse nothing. Unlike a flat mask, a rule can allow a choice after some earlier choices only.
         return np.zeros(len(self.heads.sizes), dtype=bool)
 
     def heads_in_use(self, mask: np.ndarray) -> np.ndarray:
@@ -121,7 +129,8 @@ class DependentHeadsPlayer(Player):
     def action_with(self, position: int, mask: np.ndarray) -> Any:
         head, path, batch = self.heads.head_at(position), self.path.copy(), self.batch([self.observation])
         path[head] = position - self.heads.starts[head]
-        # The rule need not work after a choice that it forbids. If it does not, the old choices stay.
+        # Draw the later heads again. A rule need not work after a choice that it forbids, so if it fails,
+        # the remaining heads keep the choices that they had.
         with contextlib.suppress(Exception):
             for later in range(head + 1, len(path)):
                 (flags,) = next_head_mask(self.heads, self.head_mask, batch, path[None, :later])

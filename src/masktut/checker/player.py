@@ -47,6 +47,7 @@ class Player:
         """Play episodes until the steps are used up, or until a fatal finding that is not ``ignored``."""
         log = self.log
         try:
+            # Episodes count too, or an ignored failure of reset() would be repeated for ever.
             while log.step < steps and log.episodes < steps:
                 try:
                     with self.trace:
@@ -107,6 +108,7 @@ class Player:
         log, (action, mask_to_trace) = self.log, self.allowed_action(mask)
         result = self.step(action, mask_to_trace)
         if isinstance(result, Exception):
+            self.stop_if_mask_error(result, "step()")
             found = f"The mask allows action {action}, but step() raised {checks.describe(result)}."
             if self.illegal is None:
                 raise log.fatal("allowed-action-raises", found) from result
@@ -147,16 +149,10 @@ class Player:
         result = self.step(action)
         log.forbidden_tested &= not isinstance(result, ForbiddenActionError)
         legal = not isinstance(result, Exception) and self.illegal is not None and not self.illegal(*result)
-        kept = (
-            log.observation
-            if legal and sum(each.legal for each in self.trials) < _MOST_OBSERVATIONS
-            else None
-        )
-        self.trials.append(
-            checks.Trial(
-                log.step, kept, heads.head_at(position), choices, self.heads_with_a_choice(mask), legal, found
-            )
-        )
+        keep = legal and sum(trial.legal for trial in self.trials) < _MOST_OBSERVATIONS
+        observation, head = log.observation if keep else None, heads.head_at(position)
+        may_excuse = self.heads_that_may_excuse(mask)
+        self.trials.append(checks.Trial(log.step, observation, head, choices, may_excuse, legal, found))
         log.step += 1
         return True
 
@@ -183,7 +179,6 @@ class Player:
         try:
             result: Any = self.env.step(action)
         except Exception as error:
-            self.stop_if_mask_error(error, "step()")
             # A wrapper raises if the env inside it returns four values, so look at what that returned.
             result = self.trace.latest
             if not (isinstance(result, tuple) and len(result) == 4):
@@ -202,21 +197,22 @@ class Player:
     def count_allowed(self, mask: np.ndarray) -> np.ndarray:
         return np.add.reduceat(mask.astype(int), self.heads.starts)
 
-    def heads_with_a_choice(self, mask: np.ndarray) -> np.ndarray:
-        """The heads whose choice may be what makes the env ignore another head."""
+    def heads_that_may_excuse(self, mask: np.ndarray) -> np.ndarray:
+        """The heads whose choice may be why the env ignores a forbidden choice in another head."""
+        # Only those with alternatives. A forced choice may just come with the states whose mask is wrong.
         return self.count_allowed(mask) > 1
 
     def heads_in_use(self, mask: np.ndarray) -> np.ndarray:
-        """The heads that the env should be reading. An empty one stands for a part that goes unused."""
+        """The heads that the env should be reading. With on_empty="first", an empty one goes unused."""
         if self.on_empty == "raise":
-            return self.heads.allow_any(mask)
+            return np.ones(len(self.heads.sizes), dtype=bool)
         # A wrapper may have given an empty head its first choice already.
         others = mask.copy()
         others[self.heads.starts] = False
-        return self.heads.allow_any(others)
+        return self.heads.allows_any(others)
 
     def allowed_action(self, mask: np.ndarray) -> tuple[Any, np.ndarray | None]:
-        """An allowed action, and the mask for any other that a wrapper puts in its place, if known."""
+        """An allowed action, and the mask to check against if a wrapper replaces it (None if unknown)."""
         return sample(self.space, mask, rng=self.rng), mask
 
     def action_with(self, position: int, mask: np.ndarray) -> Any:

@@ -39,7 +39,8 @@ ERRORS = {
 }
 WARNINGS = {
     "sb3-space": "",  # the fix depends on the space
-    "unreadable-spare": "Training does not use this copy, but other code may. Mend it or remove it.",
+    "unreadable-spare": "Training takes its mask from another source, but other code may read this one. Mend "
+    "it or remove it.",
     "forbidden-is-legal": "Allow this choice here, or the agent can never learn it. If you forbid it on "
     "purpose, as a move that is legal but useless, or if the env ignores its head in that action, ignore "
     "this finding.",

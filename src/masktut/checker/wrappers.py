@@ -12,7 +12,6 @@ from gymnasium.wrappers import StickyAction
 
 from masktut.checker.report import Log
 from masktut.envs.mask_in_observation import MaskInObservation
-from masktut.errors import MaskError
 from masktut.heads import apply_on_empty, heads_of, start_of
 from masktut.masks.sources import MaskFn, find_sources
 
@@ -65,7 +64,7 @@ class ActionTrace(ExitStack):
             if self.mask is not None:
                 self.given[depth].append(np.ravel(np.asarray(action, dtype=object)).tolist())
                 if is_base and self.given[-1] != self.given[0]:
-                    with suppress(MaskError):  # a mask that cannot be read has a finding of its own
+                    with suppress(Exception):  # a mask that raises or is malformed has a finding of its own
                         self._check(action)
             return self._keep(step, action) if is_base else step(action)
         finally:
@@ -80,13 +79,14 @@ class ActionTrace(ExitStack):
         base, chosen = self.layers[-1], self.given[0]
         if base.action_space != self.layers[0].action_space or self.latest is None:
             return
+        # The wrapper at fault is the outermost that passed down something else than the chosen action.
         wrapper = self.layers[next(i for i, given in enumerate(self.given[1:]) if given != chosen)]
         heads, is_repeat = heads_of(base.action_space), self.given[-1][:1] == chosen
         # A wrapper may renumber the actions, and then only the env's own mask applies to the new one.
         mask_fn = self.mask_fn if is_repeat else None
         if source := next(find_sources(base, mask_fn, self.latest[0], self.latest[-1]), None):
             masks = source.read(heads, source.fetch())
-        elif isinstance(wrapper, StickyAction):
+        elif isinstance(wrapper, StickyAction):  # it keeps the numbering, so the outer mask applies
             masks = np.array([self.mask])
         else:
             return

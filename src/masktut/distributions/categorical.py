@@ -198,8 +198,8 @@ def _kl_divergence(p: MaskedMultiCategorical, q: MaskedMultiCategorical) -> Tens
     probs, log_p, log_q = p.probs, p.logits, q.logits
     in_p, in_q = log_p > -math.inf, log_q > -math.inf
     # Select before subtracting: -inf minus -inf is NaN.
-    counts = (probs > 0) & in_q
-    gap = torch.where(counts, log_p, 0.0) - torch.where(counts, log_q, 0.0)
+    contributes = (probs > 0) & in_q
+    gap = torch.where(contributes, log_p, 0.0) - torch.where(contributes, log_q, 0.0)
     return torch.where((in_p & ~in_q).any(-1), math.inf, (probs * gap).sum(-1))
 
 

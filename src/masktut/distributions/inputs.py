@@ -58,7 +58,7 @@ def read_flags(heads: Heads, mask: Any, logits: Tensor) -> Tensor:
     """The checked mask, as booleans on the logits' device. It is a copy, as the backward pass reads it."""
     if mask is None:
         return logits.new_ones(heads.width, dtype=torch.bool)
-    # A flat mask on a GPU is checked there. Any other goes through NumPy, unless it is boolean already.
+    # A flat tensor stays a tensor if it is boolean, or on a GPU. Any other mask goes through NumPy.
     if isinstance(mask, Tensor) and (mask.dtype == torch.bool or not mask.is_cpu) and _is_flat(heads, mask):
         flags = mask.to(logits.device, torch.bool, copy=True)
     else:

@@ -16,9 +16,9 @@ _WIDE = 2**13
 
 
 class Segments:
-    """Reduces ``(choices, rows)`` to ``(heads, rows)``, and spreads it back. A segment is one head's choices.
+    """Reduces ``(choices, batch)`` to ``(heads, batch)``, and back. A segment is one head's choices.
 
-    Choices come first so that each step works on whole contiguous rows, which a CPU does many at a time.
+    The batch is the last axis, so that each operation runs over contiguous memory, which a CPU does fastest.
     """
 
     def __init__(self, heads: Heads, device: torch.device) -> None:
@@ -35,19 +35,19 @@ class Segments:
         self._ends = integers(heads.starts + heads.sizes - 1)
         self._previous = integers(np.arange(self.count) - 1).clamp(min=0)
         self._has_previous = integers(np.arange(self.count) > 0)
-        # Under a tracer or torch.func, new tensors are stand-ins that would spoil every later call.
+        # Tensors that are made under a tracer or torch.func are valid only there, so must not be cached.
         self.cacheable = (
             type(self.head_of) is Tensor and torch.func.debug_unwrap(self.head_of) is self.head_of
         )
         self._column = self.head_of[:, None]
-        # Heads of equal size can be stacked on an axis of their own. That makes `argmax` three times as
-        # fast, and `sum` the same from run to run on a GPU.
-        self.stacked = (self.count, size) if (size := heads.common_size) else None
+        # If the heads are of equal size, this is the shape that gives them an axis of their own. That makes
+        # `argmax` three times as fast, and `sum` the same from run to run on a GPU.
+        self.equal_heads = (self.count, size) if (size := heads.common_size) else None
 
     def sum(self, values: Tensor) -> Tensor:
         """Each head's sum."""
-        if self.stacked:
-            return values.unflatten(0, self.stacked).sum(1)
+        if self.equal_heads:
+            return values.unflatten(0, self.equal_heads).sum(1)
         totals = values.new_zeros(self.count, values.shape[1])
         totals.scatter_add_(0, self._column.expand_as(values), values)
         for head, start, size in self.long_heads:
@@ -61,19 +61,19 @@ class Segments:
 
     def argmax(self, values: Tensor) -> Tensor:
         """The index, within each head, of its first maximum."""
-        if self.stacked:
-            return values.unflatten(0, self.stacked).max(1).indices
-        # Count the maxima along the row. A head's first is where the count passes that of the heads before.
+        if self.equal_heads:
+            return values.unflatten(0, self.equal_heads).max(1).indices
+        # Count the maxima, head after head. A head's first is where the count passes the earlier heads'.
         counts, before, _ = self._running_totals(values == self.spread(self.max(values)))
         return torch.searchsorted(counts, before + 1).t() - self.starts
 
     def draw(self, probs: Tensor, times: int) -> Tensor:
-        """Random indices within each head: ``(rows, times, heads)``."""
-        # A raffle: each choice holds tickets in proportion to its probability, numbered along the row.
+        """Random indices within each head: ``(batch, times, heads)``."""
+        # A raffle: each choice holds tickets in proportion to its probability, numbered head after head.
         # Whole numbers add up exactly, so no rounding can ever hand a ticket to a forbidden choice.
-        tickets, rows = (probs.detach() * 2.0**40).long(), probs.shape[1]
+        tickets, batch = (probs.detach() * 2.0**40).long(), probs.shape[1]
         # 64 random bits, 16 at a time, as Apple's GPUs give no more than 32 in one draw.
-        shape = (rows, times * self.count * 4)
+        shape = (batch, times * self.count * 4)
         bits = torch.randint(-(2**15), 2**15, shape, dtype=torch.int16, device=probs.device)
         random = bits.view(torch.int64)
         if self.count == 1:  # the same draw, but faster, with no other heads' tickets to count past
@@ -81,7 +81,7 @@ class Segments:
             total = numbers.narrow(1, -1, 1)
             return torch.searchsorted(numbers, total - random % total).unsqueeze(2)
         numbers, before, last = self._running_totals(tickets)
-        random = random.view(rows, times, self.count)
+        random = random.view(batch, times, self.count)
         drawn = last.unsqueeze(1) - random % (last - before).unsqueeze(1)
         return torch.searchsorted(numbers, drawn.flatten(1)).view_as(random) - self.starts.t()
 
@@ -90,7 +90,7 @@ class Segments:
         return per_head if self.count == 1 else per_head.index_select(0, self.head_of)
 
     def _running_totals(self, counts: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The cumulative sums ``(rows, choices)``, and those before and after each head ``(rows, heads)``."""
+        """Cumulative sums ``(batch, choices)``, and those before and after each head ``(batch, heads)``."""
         # Not with `sum`: Apple's GPUs scatter 64-bit integers as 32-bit ones, or not at all.
         running = counts.t().cumsum(1)
         after = running.index_select(1, self._ends)

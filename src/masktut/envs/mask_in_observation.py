@@ -65,7 +65,7 @@ class MaskInObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
         {'observation': 314, 'action_mask': array([1, 1, 0, 0, 0, 0], dtype=int8)}
     """
 
-    on_forbidden: OnForbidden = "raise"
+    on_forbidden: OnForbidden
     _may_have_changed = False  # whether a call has gone through this wrapper to the env since its last step
 
     def __init__(
@@ -105,7 +105,8 @@ class MaskInObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
             self._ask_again()
         return self._mask.copy()
 
-    # A vector env's env_method comes through these two, and may change the env.
+    # A vector env's env_method reaches the env through these two methods, and may change its state. They
+    # note that, so that the mask is asked for again before it is next used.
 
     def get_wrapper_attr(self, name: str) -> Any:
         self._may_have_changed |= name != METHOD_NAME
@@ -135,7 +136,8 @@ class MaskInObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
         return observation, reward, terminated, truncated, info
 
     def _find_mask(self, observation: Any, info: Any, after: str) -> np.ndarray:
-        # Finding and checking a mask takes as long as a step of Taxi, and the same few come again and again.
+        # Finding and checking a mask takes as long as a step of Taxi. Most envs have few different masks, so
+        # keep those that have been checked. If the last one was in the info, look there before searching.
         in_info = _contents(info[KEY]) if self._source == INFO and holds_mask(info) else None
         if in_info in self._known_masks:
             return self._known_masks[in_info]

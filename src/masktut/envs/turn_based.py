@@ -12,6 +12,7 @@ from masktut.envs.mask_in_observation import MaskInObservation, with_mask
 from masktut.envs.open_spiel import open_spiel_state, refuse_if_cut_short
 from masktut.errors import EmptyMaskError, ForbiddenActionError, MaskError
 from masktut.heads import heads_of, start_of
+from masktut.masks.arrays import stack
 from masktut.masks.layouts import read_single_mask
 from masktut.masks.sources import KEY, NO_MASK_YET, holds_mask
 from masktut.sampling.spaces import sample
@@ -56,7 +57,7 @@ class TurnBasedEnv(gym.Env):
         _check_game(game)
         self.game, self.opponent, self._fixed_seat = game, opponent, seat
         self.observation_space, self.action_space = _spaces_of(game, seat)
-        self.observation_space = MaskInObservation(self).observation_space
+        self.observation_space = MaskInObservation(self).observation_space  # the same space, with a mask
         self.metadata = {"render_modes": [], **getattr(game, "metadata", {})}
         self.render_mode = getattr(game, "render_mode", None)
         self._heads = {name: heads_of(game.action_space(name)) for name in game.possible_agents}
@@ -68,7 +69,7 @@ class TurnBasedEnv(gym.Env):
         """What plays the other seats. You can replace it at any time.
 
         In a VecEnv, call ``env_method("set_wrapper_attr", "opponent", new)``. ``set_attr`` reaches only the
-        outermost wrapper. Under ``SubprocVecEnv`` each process holds a copy, which does not learn on.
+        outermost wrapper. Under ``SubprocVecEnv`` each process holds a copy, which training never updates.
         """
         return self._opponent
 
@@ -131,7 +132,7 @@ class TurnBasedEnv(gym.Env):
         self.game.close()
 
     def _play_the_others(self) -> None:
-        """Play until the seat's next turn, or the one on which it would leave, and collect its reward."""
+        """Play the other seats until it is the agent's turn or its game is over, and add up its reward."""
         game = self.game
         while game.agents:
             player = game.agent_selection
@@ -188,7 +189,7 @@ class TurnBasedEnv(gym.Env):
                 )
             flags = np.zeros(heads.width, bool) if holder is None else holder[KEY]
             mask = read_single_mask(heads, flags).copy()
-            if not heads.allow_any(mask).all():
+            if not heads.allows_any(mask).all():
                 if not may_be_empty:
                     raise EmptyMaskError(
                         f"it is the turn of {player!r}, but its mask leaves no move. The game must allow a "
@@ -203,9 +204,10 @@ class TurnBasedEnv(gym.Env):
     def _check_action(self, action: Any, player: Any, mask: np.ndarray, who: str, fix: str) -> Any:
         """The action as the game takes it, if the mask allows it."""
         space, heads, chose = self.game.action_space(player), self._heads[player], f"{who} ({player!r}) chose"
-        if isinstance(action, tuple) and len(action) == 2 and not np.isscalar(action[1]):
+        array = stack(action)
+        fits = array is not None and array.shape == heads.shape and array.dtype.kind in "biuf"
+        if not fits and isinstance(action, tuple) and len(action) == 2 and not np.isscalar(action[1]):
             raise TypeError(f"{chose} a pair, like the (action, state) of predict(). Take its item [0].")
-        fits = np.array(action, dtype=object).shape == heads.shape and np.asarray(action).dtype.kind in "biuf"
         if not fits or heads.first_forbidden(np.ones_like(mask)[None], action, start_of(space)) is not None:
             raise ForbiddenActionError(f"{chose} {action!r}, which is not one action of {space}. {fix}")
         if heads.first_forbidden(mask[None], action, start_of(space)) is not None:

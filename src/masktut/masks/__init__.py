@@ -1,4 +1,4 @@
-"""Reading masks: every layout is checked here and converted to the flat one. Nothing else guesses a layout.
+"""Reading masks: every layout of a space's heads is checked here, and converted to the flat one.
 
 A flat mask is a boolean array, True where allowed, whose last axis holds one flag per choice, head after
 head: ``(*batch, sum(nvec))``.

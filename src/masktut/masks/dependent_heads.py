@@ -26,9 +26,9 @@ def check_head_mask(head_mask: Any) -> None:
 
 
 def next_head_mask(heads: Heads, head_mask: HeadMask, observations: Any, earlier: np.ndarray) -> np.ndarray:
-    """The checked flags of the head after ``earlier``, which is ``(rows, k)``. No row is empty.
+    """The checked flags of the head after ``earlier``, which is ``(rows, k)``. An empty row raises.
 
-    If the observations hold a mask too, a choice must be allowed by both.
+    If the observations hold a mask for this space too, a choice must be allowed by both.
     """
     rows, head = earlier.shape
     size = int(heads.sizes[head])
@@ -52,16 +52,16 @@ def next_head_mask(heads: Heads, head_mask: HeadMask, observations: Any, earlier
             f"a row of {size} flags for each observation. The head's number is earlier.shape[1]."
         )
     if mask.dtype != bool:
-        row = int(((mask != 0) & (mask != 1)).any(axis=1).argmax())
+        row = int(((mask != 0) & (mask != 1)).any(axis=1).argmax())  # the first that is at fault, if any is
         mask = as_flags(heads_of(size), mask, f"head_mask's result for {place(row)}")
     has_own_mask = holds_mask(observations) and _is_mask_for(heads, observations[KEY])
     if has_own_mask:
-        own = read_rows(heads, observations[KEY][:], rows)
+        own = read_rows(heads, observations[KEY][:], rows)  # [:] makes a placeholder raise: see _is_mask_for
         mask = mask & own[:, heads.starts[head] : heads.starts[head] + size]
-    if not (allow_any := mask.any(axis=1)).all():
+    if not (filled := mask.any(axis=1)).all():
         also = f' that observation["{KEY}"] allows' if has_own_mask else ""
         raise EmptyMaskError(
-            f"head_mask allows nothing in {place(int(allow_any.argmin()))}{also}. {DEAD_END_FIX} A rule that "
+            f"head_mask allows nothing in {place(int(filled.argmin()))}{also}. {DEAD_END_FIX} A rule that "
             "mixes up its rows does this too, which check_masks(env, head_mask=...) can tell you."
         )
     # The rule may write its next result into the same array.
@@ -70,7 +70,8 @@ def next_head_mask(heads: Heads, head_mask: HeadMask, observations: Any, earlier
 
 def _is_mask_for(heads: Heads, batch: Any) -> bool:
     """Whether observations["action_mask"] is a mask for these heads, and not, say, a table of legal pairs."""
-    # The policy passes a placeholder for a part that a wrapper has changed. Reading that must raise.
+    # If a wrapper has changed the mask, DependentHeadsPolicy passes a placeholder, which raises an error with
+    # the fix when it is indexed. Count that as a mask, so that the caller reads it.
     if not isinstance(batch, np.ndarray):
         return not isinstance(batch, tuple | dict)
     one = batch.shape[1:]

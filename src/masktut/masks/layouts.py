@@ -20,7 +20,8 @@ def flatten_mask(space: SpaceLike, mask: Any) -> np.ndarray:
 
     1. A tuple of arrays, or a ragged list, is **per head**, nested like ``nvec``.
     2. An array whose last axis has ``sum(nvec)`` flags is **flat**.
-    3. If ``nvec`` has several identical rows, ``(*batch, *nvec.shape[:-1], sum(row))`` is a **grid**.
+    3. If ``nvec`` has several identical rows, an array with a flat mask for each row is a **grid**. For
+       ``[[2, 3], [2, 3]]`` that is ``(*batch, 2, 5)``.
     4. An array ending in a MultiBinary space's shape is **per bit**: 0 stays off, 1 *may* be on.
 
     An object array of tuples or lists, as in a Gymnasium vector env's info, is a batch with one mask in each.

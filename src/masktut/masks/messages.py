@@ -65,7 +65,7 @@ def shape_error(heads: Heads, mask: np.ndarray) -> MaskError:
     if not heads.common_size and mask.size % (count * heads.sizes.max()) == 0:
         hints.append("If each head is padded to the widest, drop the padding.")
     if count > 1 and (mask.shape[-count:] == tuple(heads.sizes) or mask.size == heads.sizes.prod()):
-        hints.append("If it is a table of legal pairs, it needs a joint action, one Discrete over all.")
+        hints.append("If it is a table of legal pairs, use a joint action: one Discrete over all the pairs.")
     if mask.ndim == 2 and len(mask) == heads.width:
         hints.append("It looks transposed: pass mask.T.")
     if _could_be_indices(heads, mask):

@@ -1,4 +1,4 @@
-"""Whether there is a mask for each row of a batch, be the rows envs, observations or logits."""
+"""Checks that a batch of envs, observations or logits has one mask for each of its rows."""
 
 import contextlib
 import math
@@ -14,9 +14,9 @@ from masktut.masks.layouts import read_mask, read_single_mask
 
 
 def read_rows(
-    heads: Heads, masks: Any, count: int, *, rows: str = "observations", fix: str = "Give one for each."
+    heads: Heads, masks: Any, count: int, *, noun: str = "observations", fix: str = "Give one for each."
 ) -> np.ndarray:
-    """Read a batch that must hold one mask for each of ``count`` rows. ``rows`` and ``fix`` word the error.
+    """Read a batch with one mask for each of ``count`` rows. ``noun`` and ``fix`` go in the error.
 
     Nothing is broadcast: one mask for many rows is most likely one env's mask, used for all.
     """
@@ -30,13 +30,13 @@ def read_rows(
             "return mask.ravel() from action_masks()."
         )
     raise MaskError(
-        f"the masks have batch shape {batch}, but there are {count} {rows}. "
+        f"the masks have batch shape {batch}, but there are {count} {noun}. "
         f"They need shape {(count, heads.width)}. {fix}"
     )
 
 
-def read_each(heads: Heads, masks: Sequence[Any], *, row: str | None) -> np.ndarray:
-    """Stack single masks, each in any layout. An error names the ``row`` at fault, as in "env 3"."""
+def read_each(heads: Heads, masks: Sequence[Any], *, noun: str | None) -> np.ndarray:
+    """Stack single masks, each in any layout. An error names the one at fault by ``noun``: "env 3"."""
     if set(map(type, masks)) == {np.ndarray}:
         # If they are flat already, check them in one go. If that fails, the loop below finds why.
         with contextlib.suppress(ValueError, TypeError):
@@ -47,9 +47,9 @@ def read_each(heads: Heads, masks: Sequence[Any], *, row: str | None) -> np.ndar
         try:
             flats[i] = read_single_mask(heads, mask)
         except MaskError as error:
-            if row is None:
+            if noun is None:
                 raise
-            raise MaskError(f"{row} {i}: {error}") from None
+            raise MaskError(f"{noun} {i}: {error}") from None
     return flats
 
 

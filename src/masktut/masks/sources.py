@@ -30,19 +30,19 @@ class Source(NamedTuple):
     fetch: Callable[[], Any]
     batched: bool = False
 
-    def read(self, heads: Heads, fetched: Any, count: int = 1, *, row: str | None = None) -> np.ndarray:
+    def read(self, heads: Heads, fetched: Any, count: int = 1, *, noun: str | None = None) -> np.ndarray:
         """What `fetch` gave for ``count`` envs, checked and flat, as a new array ``(count, sum(nvec))``."""
         if not self.batched:
-            return read_each(heads, fetched, row=row)
+            return read_each(heads, fetched, noun=noun)
         fix = "Return one mask per env: the observations are a batch, so index them as observations[:, i]."
-        return read_rows(heads, fetched, count, rows="envs", fix=fix).copy()
+        return read_rows(heads, fetched, count, noun="envs", fix=fix).copy()
 
 
 def find_sources(env: gym.Env, mask_fn: MaskFn | None, observation: Any, info: Any) -> Iterator[Source]:
     """The sources that one Gymnasium env has. The first is the one that counts."""
     if mask_fn is not None:
-        batch = _batch_of_one(env.observation_space, observation)
-        yield Source(MASK_FN, lambda: call_mask_fn(mask_fn, batch), batched=True)
+        space = env.observation_space
+        yield Source(MASK_FN, lambda: call_mask_fn(mask_fn, _batch_of_one(space, observation)), batched=True)
     if env.has_wrapper_attr(METHOD_NAME):
         yield Source(METHOD, lambda: [call_method(env.get_wrapper_attr(METHOD_NAME))])
     if holds_mask(info):
@@ -70,11 +70,11 @@ def call_mask_fn(mask_fn: MaskFn, observations: Any) -> Any:
 
 
 def call_method(action_masks: Callable[[], Any]) -> Any:
-    """Call it. If it cannot be called so, add the fix to the error."""
+    """Call it. A TypeError may mean that it is no such method, so add the fix for that."""
     try:
         return action_masks()
     except TypeError as error:
-        error.add_note("action_masks must be a method that takes no arguments, not an array or a property.")
+        error.add_note("If action_masks is an array or a property, make it a method with no arguments.")
         raise
 
 

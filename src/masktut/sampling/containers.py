@@ -1,4 +1,4 @@
-"""Matching a mask's parts to those of a space that holds other spaces."""
+"""Spaces that hold other spaces: which part of a mask is whose, and the checks that visit every part."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -42,7 +42,7 @@ def refuse_empty(space: Space, mask: Any) -> None:
         heads = heads_of(space)
         apply_on_empty(heads, read_mask(heads, mask), "raise")
     elif isinstance(space, spaces.Text) and mask[1] is not None and not np.any(mask[1]):
-        raise EmptyMaskError('the mask of a Text allows no character. Allow one, or pass on_empty="first".')
+        raise EmptyMaskError("the mask of a Text allows no character. Allow at least one.")
     for part, part_mask in _parts_in_gymnasiums_form(space, mask):
         refuse_empty(part, part_mask)
 

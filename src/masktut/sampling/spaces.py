@@ -13,6 +13,7 @@ from gymnasium.vector.utils import batch_space, concatenate, create_empty_array
 
 from masktut.errors import MaskError, OnEmpty, check_options
 from masktut.heads import (
+    BOX_HINT,
     MASKABLE,
     VECTOR_ENV_HINT,
     SpaceLike,
@@ -66,7 +67,7 @@ def sample(
     check_options(on_empty)
     if not isinstance(space, Space):
         nvec = kind_and_nvec(space)[1]
-        # heads_of names what is wrong with an nvec. It also limits the flags, which only a mask has.
+        # Call heads_of for its errors. A sound nvec with no mask skips it, and so its limit on flags.
         if mask is not None or not 0 < nvec.size <= MAX_HEADS or nvec.min() < 1:
             heads_of(space)
         space = spaces.MultiDiscrete(nvec) if nvec.ndim else spaces.Discrete(int(nvec))
@@ -110,10 +111,7 @@ class Sampler:
             parts = masks_by_key(space, mask, name).items()
             return {key: self.read(space[key], part, f"{name}[{key!r}]", batches) for key, part in parts}
         if isinstance(space, spaces.Box):
-            raise MaskError(
-                f"{name} is for a Box, which has no list of choices to flag. Pass None, and clip or rescale "
-                f"the action instead. {VECTOR_ENV_HINT}"
-            )
+            raise MaskError(f"{name} is for a Box, so it must be None. {BOX_HINT} {VECTOR_ENV_HINT}")
         return mask
 
     def draw(self, space: Space, mask: Any, batch: tuple[int, ...]) -> Any:

@@ -30,13 +30,14 @@ class MaskedPolicy(MaskedActor, MaskableActorCriticPolicy):
 
     It picks its features from the observation space: those of ``"MultiInputPolicy"`` for a Dict, of
     ``"CnnPolicy"`` for an image of at least 36 x 36 pixels, and otherwise of ``"MlpPolicy"``.
+    The arguments below go in the algorithm's ``policy_kwargs``.
 
     Args:
-        on_empty: Given in ``policy_kwargs``. Where a head allows nothing, ``"raise"`` raises
-            `EmptyMaskError` and ``"first"`` allows its first choice.
-        on_forbidden: Likewise. With ``"raise"``, ``predict`` raises `MaskError` if it gets no masks, and
-            ``evaluate_actions`` raises `ForbiddenActionError` for a forbidden action. With ``"allow"``, the
-            first plays unmasked, and the second gives a log-probability of -inf.
+        on_empty: Where a head allows nothing, ``"raise"`` raises `EmptyMaskError` and ``"first"`` allows its
+            first choice.
+        on_forbidden: With ``"raise"``, ``predict`` raises `MaskError` if it gets no masks, and
+            ``evaluate_actions`` raises `ForbiddenActionError` for a forbidden action. With ``"allow"``,
+            ``predict`` plays unmasked, and ``evaluate_actions`` gives a log-probability of -inf.
         **kwargs: The stock policy's other ``policy_kwargs``.
 
     Example:
@@ -66,7 +67,7 @@ class MaskedPolicy(MaskedActor, MaskableActorCriticPolicy):
         self._set_options(action_space, on_empty, on_forbidden)
         kwargs = with_defaults(kwargs, observation_space)
         super().__init__(observation_space, action_space, lr_schedule, **kwargs)
-        self.action_dist = ActionDistribution(action_space, on_empty, self.make_distribution)
+        self.action_dist = ActionDistribution(self.heads, on_empty, self.make_distribution)
 
     def predict(
         self,

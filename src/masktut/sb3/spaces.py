@@ -18,14 +18,14 @@ def supported_heads(space: Space) -> Heads:
 
 
 def unmaskable_problem(space: Space) -> tuple[str, str]:
-    """Why MaskablePPO cannot mask a space that is not Discrete, MultiDiscrete or MultiBinary, and the fix."""
+    """For a space that is not Discrete, MultiDiscrete or MultiBinary: that it has no mask, and the fix."""
     refuse_old_gym(space)
     fix = "Use a Discrete, MultiDiscrete or MultiBinary action space."
     if isinstance(space, spaces.Box):
         fix = f"{BOX_HINT} Or cut it into bins with gymnasium.wrappers.DiscretizeAction."
     elif isinstance(space, spaces.Dict | spaces.Tuple):
         fix = "Make each part a head of one MultiDiscrete, and unpack the action with TransformAction."
-    return f"MaskablePPO cannot mask a {type(space).__name__} action space.", fix
+    return f"A {type(space).__name__} action space cannot be masked.", fix
 
 
 def observation_problem(space: Space) -> tuple[str, str] | None:

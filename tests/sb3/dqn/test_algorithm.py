@@ -156,6 +156,14 @@ def test_n_steps_survive_normalising_saving_and_loading(tmp_path):
     assert model.learn(20, reset_num_timesteps=False).replay_buffer.size() == 30
 
 
+@pytest.mark.parametrize(("saved", "loaded"), [(3, 1), (1, 3), (3, 2)])
+def test_load_takes_another_n_steps(tmp_path, saved, loaded):
+    make_model("DQN", n_steps=saved).save(tmp_path / "model")
+    with warnings.catch_warnings(action="error"):
+        model = MaskedDQN.load(tmp_path / "model", make_envs(), device="cpu", n_steps=loaded).learn(20)
+    assert model.n_steps == model.replay_buffer.n_steps == loaded
+
+
 def test_a_seed_repeats_a_run():
     assert np.array_equal(*(make_model("DQN").learn(60).policy.parameters_to_vector() for _ in range(2)))
 

@@ -21,7 +21,7 @@ class PolicyBase(nn.Module):
 
     heads: Heads
     on_empty: OnEmpty
-    on_forbidden: OnForbidden = "raise"  # a policy that version 0.1 saved whole has none of its own
+    on_forbidden: OnForbidden = "raise"  # for a policy pickled by version 0.1, which has no such attribute
     # The arguments that policy.save() must keep, besides those that the stock policy keeps.
     _saved_arguments: ClassVar[tuple[str, ...]] = ("on_empty", "on_forbidden", "share_features_extractor")
 

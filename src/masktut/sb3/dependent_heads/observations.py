@@ -19,7 +19,8 @@ from stable_baselines3.common.vec_env import (
 from masktut.distributions.compiling import never_compiled
 from masktut.errors import MaskError
 
-_RESCALED = "has rescaled. Give the env a Dict observation, with a key for what the rule needs, and"
+# These texts go on from "head_mask reads the observation, which ...".
+_RESCALED = "{wrapper} has rescaled. Give the env a Dict observation, with a key for the rule, and {then}."
 _RESHAPED = {
     VecFrameStack: "VecFrameStack has stacked. Wrap each env in Gymnasium's FrameStackObservation instead, "
     "and have the rule read the last frame.",
@@ -36,7 +37,10 @@ _OUTSIDE = (
 def observations_for_rule(
     observations: Any, space: Space, changes: dict[str | None, str], key: str | None = None
 ) -> Any:
-    """A policy's tensors as a NumPy batch with the space's shape and dtype, as a VecEnv gives it."""
+    """A policy's tensors as a NumPy batch with the space's shape and dtype, as a VecEnv gives it.
+
+    ``changes`` is from `changes_by_wrappers`. A part that is named there becomes a `_Placeholder`.
+    """
     if isinstance(space, spaces.Dict):
         return {
             key: observations_for_rule(observations[key], part, changes, key) for key, part in space.items()
@@ -80,7 +84,8 @@ def changes_by_wrappers(env: VecEnv) -> dict[str | None, str]:
         before, after = _parts(env.venv.observation_space), _parts(env.observation_space)
         if isinstance(env, VecNormalize) and env.norm_obs:
             keys = before if None in before else env.norm_obs_keys or ()
-            changes |= dict.fromkeys(keys, f"VecNormalize {_RESCALED} leave that out of norm_obs_keys.")
+            fix = _RESCALED.format(wrapper="VecNormalize", then="leave that out of norm_obs_keys")
+            changes |= dict.fromkeys(keys, fix)
         for kind, change in _RESHAPED.items():
             if isinstance(env, kind):
                 changes |= {key: change for key in after if after[key].shape != before[key].shape}
@@ -89,11 +94,13 @@ def changes_by_wrappers(env: VecEnv) -> dict[str | None, str]:
         parts = _parts(env.observation_space)
         if np.any(env.env_is_wrapped(RescaleObservation)):
             # MaskInObservation puts what it wraps under the key "observation".
-            fix = f"RescaleObservation {_RESCALED} add that key after rescaling."
+            fix = _RESCALED.format(wrapper="RescaleObservation", then="add that key after rescaling")
             changes |= dict.fromkeys((None, "observation"), fix)
         if np.any(env.env_is_wrapped(NormalizeObservation)):
             # In a Dict, its output is a part that has no bounds.
-            fix = f"NormalizeObservation {_RESCALED} add that key after normalising, with finite bounds."
+            fix = _RESCALED.format(
+                wrapper="NormalizeObservation", then="add it afterwards, with finite bounds"
+            )
             changes |= {key: fix for key, part in parts.items() if key is None or _is_unbounded(part)}
     return changes
 

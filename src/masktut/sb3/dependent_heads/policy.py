@@ -33,16 +33,17 @@ class DependentHeadsPolicy(PolicyBase, ActorCriticPolicy):
     Each head's logits see the earlier choices too. The update works the masks out again from the stored
     observation and action, so the buffer is the stock one, and ``predict(observation)`` needs nothing more.
     Greedy play takes the likeliest choice of each head in turn. Features and optimiser are `MaskedPolicy`'s.
+    The arguments below go in the algorithm's ``policy_kwargs``.
 
     Args:
-        head_mask: Given in ``policy_kwargs``. ``head_mask(observations, earlier)`` gets a NumPy batch of
-            observations, and the choices of heads 0 to k - 1 as integers ``(batch, k)``. It returns
-            ``(batch, nvec[k])`` flags for head k, and must depend on nothing else. Allow one choice in a
-            head that goes unused: it then adds 0 to the log-probability and the entropy. If the rule
-            allows nothing, you get an `EmptyMaskError`. A mask in ``observation["action_mask"]`` holds too.
-            An array there that is no mask for the space, such as a table of pairs, is the rule's to read.
-        choice_dim: Likewise. The width of the layer in which the earlier choices meet the observation.
-        on_forbidden: Likewise, and as for `SelfMaskingPolicy`.
+        head_mask: The rule. ``head_mask(observations, earlier)`` gets a NumPy batch of observations, and the
+            choices of heads 0 to k - 1 as integers ``(batch, k)``. It returns ``(batch, nvec[k])`` flags for
+            head k, and must depend on nothing else. Allow one choice in a head that goes unused: it then
+            adds 0 to the log-probability and the entropy. If the rule allows nothing, you get an
+            `EmptyMaskError`. If ``observation["action_mask"]`` has the shape of a mask, a choice must pass
+            both it and the rule. Otherwise, as for a table of pairs, only your rule reads it.
+        choice_dim: The width of the layer in which the earlier choices meet the observation.
+        on_forbidden: As for `SelfMaskingPolicy`.
         **kwargs: The stock policy's other ``policy_kwargs``.
 
     Example:
@@ -161,7 +162,8 @@ class DependentHeadsPolicy(PolicyBase, ActorCriticPolicy):
         return np.hstack(masks)
 
     def _context(self, seen: Tensor, chosen: Tensor) -> Tensor:
-        # The product lets a choice pick out a part of the observation, such as its job's row of a table.
+        # `seen` embeds the observation, and `chosen` the earlier choices. This is their sum plus twice their
+        # product, which lets a choice pick out a part of the observation, such as its job's row of a table.
         return self.context_activation(torch.addcmul(seen, chosen, 1 + 2 * seen))
 
     def _weights_per_head(self) -> tuple[Tensor, ...]:

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from stable_baselines3 import DQN
+from stable_baselines3.common.buffers import DictReplayBuffer
 
 from masktut.sampling.spaces import sample
 from masktut.sb3.dqn.n_step_buffer import DictNStepReplayBuffer
@@ -61,7 +62,8 @@ class MaskedDQN(DQN):
     def _setup_lr_schedule(self) -> None:
         super()._setup_lr_schedule()
         # DQN.load would rebuild our policy under the stock algorithm, which explores with no mask. A policy
-        # gets nothing from its algorithm but this schedule, so ours gives it one of another type.
+        # gets nothing from its algorithm but this schedule, so mark it, by wrapping it in partial(). Our
+        # policy refuses a schedule that has no such mark.
         self.lr_schedule = partial(self.lr_schedule)
 
     def _setup_learn(self, *args: Any, **kwargs: Any) -> Any:
@@ -75,8 +77,9 @@ class MaskedDQN(DQN):
                 "MaskedDQN cannot take optimize_memory_usage=True: the mask makes the observation a Dict, "
                 "and Stable-Baselines3 has no such buffer for those. To save memory, lower buffer_size."
             )
-        n_steps = self.n_steps
-        if n_steps > 1 and self.replay_buffer_class in (None, DictNStepReplayBuffer):
+        # A loaded model has its saved buffer class, and load() may have been given another n_steps.
+        n_steps, buffer = self.n_steps, self.replay_buffer_class
+        if buffer is DictNStepReplayBuffer or (n_steps > 1 and buffer in (None, DictReplayBuffer)):
             self.replay_buffer_class = DictNStepReplayBuffer
             self.replay_buffer_kwargs = self.replay_buffer_kwargs | {"n_steps": n_steps, "gamma": self.gamma}
             self.n_steps = 1  # or DQN would warn that it ignores n_steps with a buffer that is not its own

@@ -44,8 +44,9 @@ class MaskedQNetwork(QNetwork, HidesMask):
     @never_compiled
     def masks_to_act_on(self, obs: Any) -> np.ndarray:
         """A checked mask for each of a batch of observations, with ``on_empty`` applied."""
-        flat = read_rows(self.heads, mask_in(obs), max(len(part) for part in obs.values()))
-        return apply_on_empty(self.heads, flat, self.on_empty, row="observation")
+        rows = max(len(part) for part in obs.values())  # not the mask's own length, which is to be checked
+        flat = read_rows(self.heads, mask_in(obs), rows)
+        return apply_on_empty(self.heads, flat, self.on_empty, noun="observation")
 
     @never_compiled
     def _forbidden(self, masks: Any, values: Tensor) -> Tensor:
@@ -53,8 +54,9 @@ class MaskedQNetwork(QNetwork, HidesMask):
         if self.on_empty == "first":
             forbidden = ~apply_on_empty(self.heads, flat, "first")
         else:
-            # A final state may allow nothing. Its target is multiplied by 0, and 0 * -inf would be NaN.
-            forbidden = ~flat & self.heads.allow_any(flat)
+            # A final state may allow nothing. Leave it unmasked: if it is terminal, its value is multiplied
+            # by 0, and 0 * -inf would be NaN.
+            forbidden = ~flat & self.heads.allows_any(flat)
         return torch.from_numpy(forbidden).to(values.device)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:

@@ -69,7 +69,8 @@ def network_input(space: Space, heads: Heads, mask_as_input: bool, policy_kwargs
     rest = [(key, part) for key, part in space.items() if key != KEY]
     if not rest:
         raise MaskError('the observation holds only the mask. Pass policy_kwargs={"mask_as_input": True}.')
-    # A lone key "observation" only makes room for the mask, unless the extractor is one for a Dict.
+    # MaskInObservation puts an observation that is no Dict under the key "observation". Take it out again,
+    # unless the extractor expects a Dict.
     extractor = policy_kwargs.get("features_extractor_class")
     extractor = extractor.func if isinstance(extractor, partial) else extractor
     wants_dict = isinstance(extractor, type) and issubclass(extractor, CombinedExtractor)

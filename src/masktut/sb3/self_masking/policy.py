@@ -44,7 +44,7 @@ class SelfMaskingActor(MaskedActor):
         return distribution
 
     def _build(self, lr_schedule: Schedule) -> None:
-        # A logit for each flag. The stock policy would give a MultiBinary bit one, and a mask needs two.
+        # The stock policy gives a MultiBinary bit one logit. Masking needs two, for off and on.
         self.action_dist = CategoricalDistribution(self.heads.width)
         self.features_dim: int = int(self.features_dim)  # nn.LSTM would refuse a NumPy integer
         super()._build(lr_schedule)  # type: ignore[misc]
@@ -56,13 +56,14 @@ class SelfMaskingPolicy(SelfMaskingActor, ActorCriticPolicy, HidesMask):  # type
     It serves A2C and TRPO too. ``predict``, ``evaluate_policy`` and ``EvalCallback`` are masked, with no
     argument to forget. `MaskInObservation` puts the mask there; an env that has that key needs no wrapper.
     It picks its features and its optimiser as `MaskedPolicy` does, and has the same ``make_distribution``.
+    The arguments below go in the algorithm's ``policy_kwargs``.
 
     Args:
-        mask_as_input: Given in ``policy_kwargs``. Whether the network sees the mask too. By default it, and
-            your own features extractor, see what they would have seen with no mask.
-        on_empty: Likewise. Where a head allows nothing, ``"raise"`` raises `EmptyMaskError` and ``"first"``
-            allows its first choice.
-        on_forbidden: Likewise. Given a forbidden action, ``evaluate_actions`` raises `ForbiddenActionError`
+        mask_as_input: Whether the network sees the mask too. By default the network, and your own features
+            extractor, see what they would have seen with no mask.
+        on_empty: Where a head allows nothing, ``"raise"`` raises `EmptyMaskError` and ``"first"`` allows its
+            first choice.
+        on_forbidden: Given a forbidden action, ``evaluate_actions`` raises `ForbiddenActionError`
             with ``"raise"``, and gives a log-probability of -inf with ``"allow"``.
         **kwargs: The stock policy's other ``policy_kwargs``.
 

@@ -43,14 +43,14 @@ def find_method(venv: VecEnv) -> Source | None:
         return None
     name = METHOD
     with contextlib.suppress(AttributeError, NotImplementedError):
-        # That wrapper's method only repeats the mask in its last observation, so it can go stale.
+        # That wrapper's method goes with its last observation, which the agent holds, so it can go stale.
         if any(venv.env_is_wrapped(MaskInObservation) or ()):
             name = OBSERVATION
     return Source(name, partial(call_method, partial(venv.env_method, METHOD_NAME)))
 
 
 def on_own_observations(mask_fn: MaskFn, venv: VecEnv) -> MaskFn:
-    """``mask_fn``, made to get the envs' own observations. A wrapper that has changed those is refused."""
+    """``mask_fn`` on the envs' own observations. A VecNormalize or VecFrameStack below is refused."""
     # A VecNormalize that leaves out some keys of a Dict was set up to keep the mask. It may stay directly
     # below, and mask_fn then gets the observations from before it.
     leaves_out_keys = (
@@ -100,7 +100,7 @@ def infos_after_reset(venv: VecEnv) -> list[dict[str, Any]]:
             for i, info in pairs:
                 infos[start + i] = _copy_of_mask(info)
         return infos
-    return [_copy_of_mask(info) for info in _use_reset_infos(venv, range(venv.num_envs))]
+    return [_copy_of_mask(info) for info in _take_reset_infos(venv, range(venv.num_envs))]
 
 
 def infos_after_step(venv: VecEnv, infos: Sequence[Any], dones: np.ndarray) -> list[dict[str, Any]]:
@@ -110,7 +110,7 @@ def infos_after_step(venv: VecEnv, infos: Sequence[Any], dones: np.ndarray) -> l
     # SuperSuit alone writes the new episode's info over that.
     finished = np.asarray(dones).nonzero()[0].tolist()
     if finished and not _supersuit(venv):
-        for i, info in zip(finished, _use_reset_infos(venv, finished), strict=True):
+        for i, info in zip(finished, _take_reset_infos(venv, finished), strict=True):
             was_renewed = not (isinstance(info, _UsedInfo) and info.get(KEY) is info.mask)
             latest[i] = _copy_of_mask(info) if was_renewed else {}
     return latest
@@ -122,15 +122,15 @@ def _supersuit(venv: VecEnv) -> Any:
 
 
 class _UsedInfo(dict[str, Any]):
-    """A reset info whose ``mask`` has served an episode. To all other code, it is the info that it was."""
+    """A copy of a reset info, marked as already read. All other code sees an ordinary dict."""
 
     def __init__(self, info: Any) -> None:
         super().__init__(info)
         self[KEY] = self.mask = copy.deepcopy(info[KEY])
 
 
-def _use_reset_infos(venv: VecEnv, envs: Sequence[int]) -> list[Any]:
-    """These envs' entries in ``reset_infos``, where each is then replaced by a `_UsedInfo`.
+def _take_reset_infos(venv: VecEnv, envs: Sequence[int]) -> list[Any]:
+    """Return these envs' entries in ``reset_infos``, and leave a `_UsedInfo` in the place of each.
 
     A home-made VecEnv may reset an env and not renew its entry. Equal masks would not show that, as every
     episode may open with the same one, but a `_UsedInfo` that is still there does.

@@ -111,7 +111,7 @@ class VecMaskWrapper(VecEnvWrapper):
         self._mask_fn = None if mask_fn is None else on_own_observations(mask_fn, venv)
         self._on_empty, self.on_forbidden = on_empty, on_forbidden
         self._sources_used: set[str] = set()  # the names of what the latest masks were made from
-        self._stepped_unchecked = False
+        self._stepped_unchecked = False  # whether the last step went through under a stale mask
         self.observations = None
         # An attribute hides the method of that name. So every caller gets checked masks, a subclass's too,
         # while the subclass can still build on super().action_masks().
@@ -209,8 +209,8 @@ class VecMaskWrapper(VecEnvWrapper):
         return self._masks
 
     def _read(self, source: Source) -> np.ndarray:
-        flat = source.read(self._heads, source.fetch(), self.num_envs, row="env")
-        return apply_on_empty(self._heads, flat, self._on_empty, row="env")
+        flat = source.read(self._heads, source.fetch(), self.num_envs, noun="env")
+        return apply_on_empty(self._heads, flat, self._on_empty, noun="env")
 
     @cached_property
     def _method(self) -> Source | None:
@@ -234,8 +234,8 @@ class VecMaskWrapper(VecEnvWrapper):
         try:
             masks = self._checked_masks()
         except StaleMaskError:
-            # A step is the way to a new mask, so one may go unchecked. If all did, nothing would stop a
-            # caller that never asks for masks and calls env_method at every step.
+            # Only a step or a reset renews a stale mask, so let one step through unchecked. Refuse a second
+            # in a row, or a call of env_method before every step would turn the check off.
             self._stepped_unchecked = True
             if last_step_unchecked:
                 raise
@@ -252,7 +252,7 @@ class VecMaskWrapper(VecEnvWrapper):
             return call(indices=indices)
         stale_already, below = self._stale_since, self.venv.unwrapped
         self._forget_masks(stale_already or f"{name}, {_AFTER_A_CALL}", self._stepping)
-        # Envs in other processes cannot be compared. Those whose method is asked again need not be.
+        # Skip the comparison if the envs are in other processes, or if action_masks() can be called again.
         if stale_already or not isinstance(below, DummyVecEnv) or self._sources_used == {METHOD}:
             return call(indices=indices)
         envs = [below.envs[i] for i in self._get_indices(indices)]
