@@ -35,6 +35,11 @@ class Heads:
     binary: bool  # whether each head is a bit of a MultiBinary space
 
     @property
+    def nvec(self) -> np.ndarray:
+        """`sizes` in the shape of one action. A saved subclass of a policy may ask for it."""
+        return self.sizes.reshape(self.shape)
+
+    @property
     def common_size(self) -> int | None:
         """The size of every head, or None if they differ."""
         return int(self.sizes[0]) if (self.sizes == self.sizes[0]).all() else None

@@ -106,7 +106,7 @@ def test_a_subclass_changes_the_distribution_in_one_place():
     class Subclass(MaskedPolicy):
         def make_distribution(self, logits, masks):
             assert (masks.dtype, masks.shape) == (torch.bool, logits.shape)
-            return FirstHeadOnly(torch.zeros_like(logits), [5, 3], masks)
+            return FirstHeadOnly(torch.zeros_like(logits), self.heads.nvec, masks)
 
     policy = Subclass(spaces.Box(0, 1), ACTIONS[1], lambda _: 1e-3)
     observations = torch.zeros(1, 1)

@@ -11,6 +11,7 @@ from scipy.stats import chisquare
 from stable_baselines3 import DQN
 from stable_baselines3.common.buffers import NStepReplayBuffer
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.utils import FloatSchedule
 from stable_baselines3.common.vec_env import VecNormalize
 from stable_baselines3.dqn import MultiInputPolicy
 from stable_baselines3.dqn.policies import QNetwork
@@ -191,6 +192,14 @@ def test_the_stock_dqn_refuses_to_load_it_unless_allowed(tmp_path):
             DQN.load(path)
     make_model("DQN", policy_kwargs={"on_forbidden": "allow"}).save(tmp_path / "baseline")
     assert type(DQN.load(tmp_path / "baseline")) is DQN
+
+
+def test_a_subclass_may_set_its_own_schedule():
+    class Own(MaskedDQN):
+        def _setup_lr_schedule(self):
+            self.lr_schedule = FloatSchedule(0.25)
+
+    assert Own("MultiInputPolicy", make_env(), buffer_size=10).policy.optimizer.param_groups[0]["lr"] == 0.25
 
 
 def test_the_choice_is_allowed_even_if_every_value_is_minus_infinity():

@@ -256,3 +256,59 @@ def test_asking_while_a_step_is_under_way_is_refused_and_the_step_completes():
         assert (rewards[0], observations[0]) == (1, env.action_masks().argmax())
     finally:
         env.close()
+
+
+def test_a_subclass_that_asks_its_base_outside_action_masks_is_refused_too():
+    class Peeking(VecMaskWrapper):
+        def peek(self):
+            return super().action_masks()
+
+    env = Peeking(v.DummyVecEnv([Dial]))
+    with pytest.raises(MaskError, match="before the first observation"):
+        env.peek()
+    env.reset()
+    env.set_attr("state", 3)
+    with pytest.raises(MaskError, match="is from before set_attr"):
+        env.peek()
+    env.reset()
+    env.step_async(env.peek().argmax(axis=1))
+    with pytest.raises(MaskError, match="a step is under way"):
+        env.peek()
+
+
+@pytest.mark.parametrize("kind", [v.DummyVecEnv, partial(v.SubprocVecEnv, start_method="fork")])
+def test_an_override_may_call_a_getter_after_it_has_read_the_mask(kind):
+    class Both(VecMaskWrapper):
+        def action_masks(self):
+            masks = super().action_masks() & np.eye(5, dtype=bool)[self.observations]
+            return masks & np.stack(self.env_method("legal"))
+
+    env = Both(kind([Dial]))
+    states = env.reset()
+    for _ in range(4):
+        assert_array_equal(get_action_masks(env), np.eye(5)[states])
+        states = env.step(states)[0]
+    env.close()
+
+
+def test_a_getter_leaves_the_observations_of_a_subclass_usable():
+    class Both(VecMaskWrapper):
+        def action_masks(self):
+            masks = super().action_masks() & np.stack(self.env_method("legal"))
+            return masks & np.eye(5, dtype=bool)[self.observations]
+
+    env = Both(v.DummyVecEnv([DialWithMethod]))
+    states = env.reset()
+    assert_array_equal(get_action_masks(env), np.eye(5)[states])
+
+
+def test_the_masks_follow_a_subclass_that_edits_the_observations_but_not_a_caller():
+    class Shifted(VecMaskWrapper):
+        def reset(self):
+            states = super().reset()
+            states += 10
+            return states
+
+    env = Shifted(v.DummyVecEnv([Dial]), lambda states: np.eye(5)[states - 10])
+    env.reset()[:] = 0
+    assert_array_equal(env.action_masks(), env.unwrapped.env_method("legal"))

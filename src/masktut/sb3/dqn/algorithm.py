@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 from stable_baselines3 import DQN
 from stable_baselines3.common.buffers import DictReplayBuffer
+from stable_baselines3.common.type_aliases import Schedule
 
 from masktut.sampling.spaces import sample
 from masktut.sb3.dqn.n_step_buffer import DictNStepReplayBuffer
@@ -59,12 +60,16 @@ class MaskedDQN(DQN):
         actions = sample(self.action_space, self.q_net.masks_to_act_on(batch))
         return actions if is_batch else actions.squeeze(0)
 
-    def _setup_lr_schedule(self) -> None:
-        super()._setup_lr_schedule()
+    @property
+    def lr_schedule(self) -> Schedule:
         # DQN.load would rebuild our policy under the stock algorithm, which explores with no mask. A policy
         # gets nothing from its algorithm but this schedule, so mark it, by wrapping it in partial(). Our
         # policy refuses a schedule that has no such mark.
-        self.lr_schedule = partial(self.lr_schedule)
+        return partial(vars(self)["lr_schedule"])
+
+    @lr_schedule.setter
+    def lr_schedule(self, schedule: Schedule) -> None:
+        vars(self)["lr_schedule"] = schedule
 
     def _setup_learn(self, *args: Any, **kwargs: Any) -> Any:
         # Saved with the model, so that `exportable` knows whether it needs the statistics.

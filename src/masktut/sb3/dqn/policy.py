@@ -81,7 +81,7 @@ class MaskedDQNPolicy(PolicyBase, DQNPolicy, HidesMask):
         **kwargs: Any,
     ) -> None:
         self._set_options(action_space, on_empty, on_forbidden)
-        # Only the stock DQN gives a FloatSchedule: see MaskedDQN._setup_lr_schedule.
+        # Only the stock DQN gives a FloatSchedule: see MaskedDQN.lr_schedule.
         if isinstance(lr_schedule, FloatSchedule) and on_forbidden != "allow":
             raise MaskError(
                 "this is the policy of a MaskedDQN, and the stock DQN would explore with no mask. Use "

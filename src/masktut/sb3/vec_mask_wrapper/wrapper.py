@@ -90,6 +90,8 @@ class VecMaskWrapper(VecEnvWrapper):
     _infos: list[dict[str, Any]]  # those that belong to `observations`
     _stale_since: str | None  # what may have changed the envs since the last observations and infos
     _stepping: bool  # true between step_async and step_wait
+    _stale_when_read: str | None = None  # `_stale_since`, if a subclass has read `observations` under it
+    _mask_fn_used = False
 
     def __init__(
         self,
@@ -110,17 +112,20 @@ class VecMaskWrapper(VecEnvWrapper):
         super().__init__(venv)
         self._mask_fn = None if mask_fn is None else on_own_observations(mask_fn, venv)
         self._on_empty, self.on_forbidden = on_empty, on_forbidden
-        self._sources_used: set[str] = set()  # the names of what the latest masks were made from
         self._stepped_unchecked = False  # whether the last step went through under a stale mask
         self.observations = None
-        # An attribute hides the method of that name. So every caller gets checked masks, a subclass's too,
-        # while the subclass can still build on super().action_masks().
-        vars(self)[METHOD_NAME] = self._copy_of_masks
+        # A subclass may override these three methods. An attribute hides the method of its name, so our code
+        # runs around the override for every caller, while the override can still call super().
+        vars(self).update(
+            action_masks=self._copy_of_masks,
+            reset=partial(self._then_copy_observations, self.reset),
+            step_wait=partial(self._then_copy_observations, self.step_wait),
+        )
 
     @property
     def observations(self) -> Any:
-        """A copy of the batch that the env below last returned. None before the first reset."""
-        self._sources_used.add("the observations")
+        """The batch last returned by ``reset`` or ``step``, as it was then. None before the first reset."""
+        self._stale_when_read = self._stale_since
         return self._observations
 
     @observations.setter
@@ -131,18 +136,21 @@ class VecMaskWrapper(VecEnvWrapper):
 
     def action_masks(self) -> np.ndarray:
         """The masks for `observations`: booleans ``(n_envs, sum(nvec))``, computed at most once per step."""
+        self._refuse_if_no_state()
         if self._mask_fn is not None:
+            self._mask_fn_used = True
             source = Source(MASK_FN, partial(call_mask_fn, self._mask_fn, self._observations), batched=True)
         else:
             source = self._method or source_of_infos(self.venv, self._infos)
-        self._sources_used.add(source.name)
+        # Only a method can be asked again. Every other source is from the last step or reset.
+        if self._stale_since and source.name != METHOD:
+            raise StaleMaskError(f"the mask from {source.name} is from before {self._stale_since}")
         return self._read(source)
 
     def reset(self) -> VecEnvObs:
         self._forget_masks(_AFTER_A_FAILURE)  # until the reset has succeeded
         self._stepped_unchecked = False
-        observations = self.venv.reset()
-        self.observations = copy.deepcopy(observations)  # a wrapper above may change them in place
+        self.observations = observations = self.venv.reset()
         if self._mask_fn is None:
             self._infos = infos_after_reset(self.venv)
         return observations
@@ -160,7 +168,7 @@ class VecMaskWrapper(VecEnvWrapper):
     def step_wait(self) -> VecEnvStepReturn:
         self._forget_masks(_AFTER_A_FAILURE)  # until the step has succeeded
         observations, rewards, dones, infos = self.venv.step_wait()
-        self.observations = copy.deepcopy(observations)
+        self.observations = observations
         if len(infos) == 0:
             infos = [{} for _ in range(self.num_envs)]
         if self._mask_fn is None:
@@ -189,6 +197,11 @@ class VecMaskWrapper(VecEnvWrapper):
         masks = self._copy_of_masks()
         return [masks[i] for i in self._get_indices(indices)]
 
+    def _then_copy_observations(self, call: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        result = call(*args, **kwargs)
+        self._observations = copy.deepcopy(self._observations)  # a wrapper above may change them in place
+        return result
+
     def _copy_of_masks(self) -> np.ndarray:
         return self._checked_masks().copy()
 
@@ -197,14 +210,13 @@ class VecMaskWrapper(VecEnvWrapper):
         self._stepped_unchecked = False
         if self._masks is None:
             self._refuse_if_no_state()
-            self._sources_used.clear()
+            self._stale_when_read = None
             masks = type(self).action_masks(self)
-            if self._mask_fn is not None and MASK_FN not in self._sources_used:
+            if self._mask_fn is not None and not self._mask_fn_used:
                 name = type(self).__name__
                 raise MaskError(f"{name} has its own action_masks(), so mask_fn would be ignored. Drop one.")
-            # Only a method can be asked again. Every other source is from the last step or reset.
-            if self._stale_since and (stale := self._sources_used - {METHOD}):
-                raise StaleMaskError(f"the mask from {min(stale)} is from before {self._stale_since}")
+            if self._stale_when_read:
+                raise StaleMaskError(f"the mask from the observations is from before {self._stale_when_read}")
             self._masks = self._read(Source(METHOD, lambda: masks, batched=True))
         return self._masks
 
@@ -253,7 +265,7 @@ class VecMaskWrapper(VecEnvWrapper):
         stale_already, below = self._stale_since, self.venv.unwrapped
         self._forget_masks(stale_already or f"{name}, {_AFTER_A_CALL}", self._stepping)
         # Skip the comparison if the envs are in other processes, or if action_masks() can be called again.
-        if stale_already or not isinstance(below, DummyVecEnv) or self._sources_used == {METHOD}:
+        if stale_already or not isinstance(below, DummyVecEnv) or self._only_asks_the_envs():
             return call(indices=indices)
         envs = [below.envs[i] for i in self._get_indices(indices)]
         before, results = fingerprint(envs), call(indices=indices)
@@ -261,3 +273,8 @@ class VecMaskWrapper(VecEnvWrapper):
         if any(result is not None for result in results or ()) and fingerprint(envs) == before:
             self._stale_since = None
         return results
+
+    def _only_asks_the_envs(self) -> bool:
+        """Whether the masks are sure to come from the envs' own method. A subclass may read anything."""
+        is_plain = type(self) is VecMaskWrapper and self._mask_fn is None
+        return is_plain and self._method is not None and self._method.name == METHOD
