@@ -25,7 +25,10 @@ def test_the_readmes_claims_about_speed_agree_with_the_published_figures():
     table = (ROOT / "book/measured/speed.txt").read_text(encoding="utf-8")
     rows = re.findall(r"^\| `learn`, (.+?) \| .+? \| (.+?) \| \*\*([\d.]+)x", table, re.MULTILINE)
     ratios = {(work, peer): float(ratio) for work, peer, ratio in rows}
-    assert min(ratios[env, "PPO with no mask"] for env in ("Taxi", "chess")) > 0.95  # "about as fast"
+    taxi, chess = (ratios[env, "PPO with no mask"] for env in ("Taxi", "chess"))
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert f"{taxi:.2f} times the speed on Taxi and {chess:.2f} on chess" in readme
+    assert min(taxi, chess) >= 0.9  # "Masking costs little"
     # Lesson 12: "the two train at about the same speed".
     assert 0.9 < ratios["Taxi, PPO, mask in the observation", "MaskablePPO with `MaskedPolicy`"] < 1.1
     assert ratios["empty env, 64 heads of 8", "stock MaskablePPO"] == max(ratios.values()) > 10
