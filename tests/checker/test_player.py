@@ -472,8 +472,9 @@ class Fragile(gym.Env):
 
 
 def test_the_state_after_a_forbidden_choice_is_not_blamed_on_the_env():
-    report = check_masks(MaskInObservation(Fragile()), steps=20, illegal=lambda _, reward, *rest: reward < 0)
-    assert [finding.code for finding in report.findings] == ["never-allowed"]
+    report = check_masks(MaskInObservation(Fragile()), illegal=lambda _, reward, *rest: reward < 0)
+    assert codes(report) == ["never-allowed"]
+    assert report.episodes > 1  # only a forbidden choice ends one
 
 
 def test_an_undeclared_mask_is_a_finding_with_a_mask_fn_too():
