@@ -65,7 +65,6 @@ class MaskInObservation(gym.Wrapper, gym.utils.RecordConstructorArgs):
         {'observation': 314, 'action_mask': array([1, 1, 0, 0, 0, 0], dtype=int8)}
     """
 
-    on_forbidden: OnForbidden
     _may_have_changed = False  # whether a call has gone through this wrapper to the env since its last step
 
     def __init__(

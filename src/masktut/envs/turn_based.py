@@ -206,13 +206,13 @@ class TurnBasedEnv(gym.Env):
         space, heads, chose = self.game.action_space(player), self._heads[player], f"{who} ({player!r}) chose"
         array = stack(action)
         fits = array is not None and array.shape == heads.shape and array.dtype.kind in "biuf"
+        if fits and heads.first_forbidden(mask[None], action, start_of(space)) is None:
+            return np.array(action, dtype=space.dtype) if heads.shape else int(action)
         if not fits and isinstance(action, tuple) and len(action) == 2 and not np.isscalar(action[1]):
             raise TypeError(f"{chose} a pair, like the (action, state) of predict(). Take its item [0].")
         if not fits or heads.first_forbidden(np.ones_like(mask)[None], action, start_of(space)) is not None:
             raise ForbiddenActionError(f"{chose} {action!r}, which is not one action of {space}. {fix}")
-        if heads.first_forbidden(mask[None], action, start_of(space)) is not None:
-            raise ForbiddenActionError(f"{chose} action {action}, which its mask forbids. {fix}")
-        return np.array(action, dtype=space.dtype) if heads.shape else int(action)
+        raise ForbiddenActionError(f"{chose} action {action}, which its mask forbids. {fix}")
 
 
 def _another_game_follows(game: Any) -> bool:

@@ -176,7 +176,8 @@ class VecMaskWrapper(VecEnvWrapper):
         return observations, rewards, dones, infos
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        self._call_envs(f"set_attr({attr_name!r})", partial(self.venv.set_attr, attr_name, value), indices)
+        call = partial(self.venv.set_attr, attr_name, value)
+        self._call_envs(f"set_attr({attr_name!r})", call, indices, may_be_getter=False)
 
     # sb3-contrib never calls action_masks() on a VecEnv. It goes through has_attr and env_method.
 
@@ -193,7 +194,7 @@ class VecMaskWrapper(VecEnvWrapper):
     ) -> list[Any]:
         if method_name != METHOD_NAME:
             call = partial(self.venv.env_method, method_name, *args, **kwargs)
-            return self._call_envs(f"env_method({method_name!r})", call, indices)
+            return self._call_envs(f"env_method({method_name!r})", call, indices, may_be_getter=True)
         masks = self._copy_of_masks()
         return [masks[i] for i in self._get_indices(indices)]
 
@@ -257,15 +258,22 @@ class VecMaskWrapper(VecEnvWrapper):
                 f"env {i} was given action {actions[i]}, which its mask forbids. {_NOT_MASKING}"
             )
 
-    def _call_envs(self, name: str, call: Callable[..., Any], indices: VecEnvIndices) -> Any:
+    def _call_envs(
+        self, name: str, call: Callable[..., Any], indices: VecEnvIndices, *, may_be_getter: bool
+    ) -> Any:
         """Make a call that may change the envs. Their masks are stale unless it is shown not to have."""
         indices = indices if indices is None or isinstance(indices, int) else list(indices)
         if indices == [] or name == "env_method('render')":  # rendering loads pictures, but moves nothing
             return call(indices=indices)
         stale_already, below = self._stale_since, self.venv.unwrapped
         self._forget_masks(stale_already or f"{name}, {_AFTER_A_CALL}", self._stepping)
-        # Skip the comparison if the envs are in other processes, or if action_masks() can be called again.
-        if stale_already or not isinstance(below, DummyVecEnv) or self._only_asks_the_envs():
+        # Compare only around a getter, on envs in this process whose action_masks() cannot be called again.
+        if (
+            not may_be_getter
+            or stale_already
+            or not isinstance(below, DummyVecEnv)
+            or self._only_asks_the_envs()
+        ):
             return call(indices=indices)
         envs = [below.envs[i] for i in self._get_indices(indices)]
         before, results = fingerprint(envs), call(indices=indices)
